@@ -1,0 +1,3 @@
+from inkgrad.cli.app import main
+
+main()

@@ -1,0 +1,46 @@
+"""The `inkgrad` program: gathers the commands and turns a user's mistake into one line."""
+
+import importlib
+import pkgutil
+import sys
+from typing import Annotated
+
+import typer
+
+from inkgrad import __version__
+from inkgrad.cli import commands
+from inkgrad.errors import InkgradError
+
+# Plain help: Rich's takes longer to import than all the rest.
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+
+for module in pkgutil.iter_modules(commands.__path__):
+    app.command()(getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"inkgrad {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Train small neural networks fast, and read handwritten numbers."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="inkgrad")
+    except InkgradError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}" if error.filename else f"error: {error}")
+    except MemoryError as error:
+        sys.exit(f"error: out of memory: {error}")

@@ -1,0 +1,115 @@
+"""Samples in memory: a `Dataset` of inputs and targets, and the `Data` that holds a run's splits."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from inkgrad.errors import DataError
+
+
+class Dataset:
+    """Inputs `x` and targets `y`, one row for each sample. Unpacks as `x, y = dataset`.
+
+    Images are (n, height, width) or (n, height, width, channels). uint8 pixels stay as they are, and
+    every other input becomes float32. Whole-number targets become int64, and the others float32.
+    """
+
+    def __init__(self, x: ArrayLike, y: ArrayLike) -> None:
+        self.x = as_inputs(x)
+        targets = _numbers(y, "targets")
+        self.y: NDArray[Any] = np.ascontiguousarray(
+            targets, np.float32 if targets.dtype.kind == "f" else np.int64
+        )
+        if self.x.ndim < 2:
+            raise DataError(f"inputs need a row for each sample, as (n, features); got shape {self.x.shape}")
+        if len(self.x) != len(self.y):
+            raise DataError(f"there are {len(self.x)} inputs but {len(self.y)} targets")
+        if self.x.size == 0:
+            raise DataError(f"the data set is empty: its inputs have shape {self.x.shape}")
+        require_finite(self.x, "input")
+        require_finite(self.y, "target")
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __iter__(self) -> Any:
+        return iter((self.x, self.y))
+
+    def __getitem__(self, rows: slice | NDArray[Any] | list[int]) -> "Dataset":
+        """The samples that a slice, a mask or a list of row numbers picks."""
+        if isinstance(rows, int | np.integer):
+            raise DataError(f"for one sample, use dataset.x[{rows}] and dataset.y[{rows}]")
+        return Dataset(self.x[rows], self.y[rows])
+
+    def __repr__(self) -> str:
+        return f"Dataset({len(self):,} samples of {self.x.shape[1:]} {self.x.dtype})"
+
+
+@dataclass
+class Data:
+    """The splits of a run. `classes[i]` is the name of label i; `name` says where the data came from."""
+
+    train: Dataset
+    valid: Dataset | None = None
+    test: Dataset | None = None
+    classes: tuple[str, ...] | None = None
+    name: str = "arrays"
+
+    def __post_init__(self) -> None:
+        self.train = as_dataset(self.train)
+        self.valid = None if self.valid is None else as_dataset(self.valid)
+        self.test = None if self.test is None else as_dataset(self.test)
+        if self.classes is not None:
+            self.classes = tuple(str(name) for name in self.classes)
+
+
+def as_dataset(samples: Any) -> Dataset:
+    """Accept a Dataset or an (x, y) pair."""
+    if isinstance(samples, Dataset):
+        return samples
+    if isinstance(samples, tuple | list) and len(samples) == 2:
+        return Dataset(*samples)
+    raise DataError(f"expected a Dataset or an (x, y) pair, not {type(samples).__name__}")
+
+
+def as_inputs(x: ArrayLike) -> NDArray[Any]:
+    """Return contiguous uint8 or float32, the two types that a network takes."""
+    inputs = _numbers(x, "inputs")
+    with np.errstate(over="ignore"):  # too large for float32: reported later as not finite
+        return np.ascontiguousarray(inputs, np.uint8 if inputs.dtype == np.uint8 else np.float32)
+
+
+def require_finite(values: NDArray[Any], what: str) -> None:
+    """Name the first sample that holds NaN or infinity."""
+    if values.dtype.kind == "f" and not (np.isfinite(values.min()) and np.isfinite(values.max())):
+        sample = np.argmin(np.isfinite(values).reshape(len(values), -1).all(axis=1))
+        raise DataError(f"{what} {sample} holds NaN or infinity")
+
+
+def split(
+    samples: Any, valid: float = 0.2, *, seed: int = 0, shuffle: bool = True
+) -> tuple[Dataset, Dataset]:
+    """Return (train, valid). `valid` is a share below 1 or a count; every sample lands in exactly one part.
+
+    With `shuffle=False` the last rows are held out.
+    """
+    dataset = as_dataset(samples)
+    held_out = max(1, round(valid * len(dataset))) if 0 < valid < 1 else int(valid)
+    if not 0 < held_out < len(dataset):
+        raise DataError(f"cannot hold out {valid} of {len(dataset)} samples: one part would be empty")
+    if not shuffle:
+        return dataset[:-held_out], dataset[-held_out:]
+    order = np.random.default_rng(seed).permutation(len(dataset))
+    return dataset[order[:-held_out]], dataset[order[-held_out:]]
+
+
+def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:
+    try:
+        array = np.asarray(values)
+    except ValueError as error:
+        raise DataError(f"the {what} differ in shape from one sample to the next") from error
+    if array.dtype.kind not in "biuf":
+        raise DataError(f"the {what} must be numbers, not {array.dtype}; datasets.load takes text labels")
+    return array
