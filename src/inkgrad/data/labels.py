@@ -1,0 +1,73 @@
+"""Labels as files write them (0, 1.0, "7", "cat", one-hot rows), numbered from 0 with a name for each."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inkgrad.errors import DataError
+
+WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
+
+
+class Labels(NamedTuple):
+    """Sample i is labelled `names[index[i]]`."""
+
+    names: tuple[str, ...]
+    index: NDArray[np.intp]
+
+    @classmethod
+    def of(cls, labels: NDArray[Any]) -> "Labels":
+        labels = _one_per_sample(labels)
+        if labels.dtype.kind == "O":  # None and NaN cannot be sorted among text
+            labels = np.array([_name(label) for label in labels])
+        distinct, index = np.unique(labels, return_inverse=True)
+        names = tuple(_name(label) for label in distinct.tolist())
+        if "" in names:
+            raise DataError(f"sample {np.argmax(index == names.index(''))} (counting from 0) has no label")
+        if labels.dtype.kind == "f" and (odd := [name for name in names if not WHOLE_NUMBER.fullmatch(name)]):
+            raise DataError(f"labels must be whole numbers or text, but one is {odd[0]}")
+        return cls(names, index)
+
+    def renamed(self, label_names: Mapping[int, str] | None) -> "Labels":
+        """Replace label numbers by what they stand for."""
+        new_names = {str(number): name for number, name in (label_names or {}).items()}
+        return Labels(tuple(new_names.get(name, name) for name in self.names), self.index)
+
+    def numbered(self, classes: Sequence[str]) -> NDArray[np.int64]:
+        """Each sample's position in `classes`, which must hold all of `names`."""
+        position = {name: number for number, name in enumerate(classes)}
+        return np.array([position[name] for name in self.names], np.int64)[self.index]
+
+
+def in_order(names: Iterable[str]) -> tuple[str, ...]:
+    """Each name once: numbers by value, so that 10 follows 9, then text."""
+    return tuple(
+        sorted(set(names), key=lambda name: (int(name) if WHOLE_NUMBER.fullmatch(name) else np.inf, name))
+    )
+
+
+def _one_per_sample(labels: NDArray[Any]) -> NDArray[Any]:
+    if labels.ndim == 1:
+        return labels
+    if labels.ndim == 2 and labels.shape[1] == 1:
+        return labels[:, 0]
+    if labels.ndim == 2 and labels.dtype.kind in "biuf":
+        hot = labels == 1
+        if (hot.sum(axis=1) == 1).all() and np.count_nonzero(labels) == len(labels):
+            return hot.argmax(axis=1)
+    raise DataError(f"labels must be one for each sample, or one-hot rows; these have shape {labels.shape}")
+
+
+def _name(label: object) -> str:
+    """3, 3.0 and " 3" are all "3". A missing label is ""."""
+    if label is None or (isinstance(label, float) and np.isnan(label)):
+        return ""
+    text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
+    text = text.strip()
+    if re.fullmatch(r"-?[0-9]+[.,]0*|-?[0-9]\.[0-9]+[eE]\+[0-9]+", text):  # the second is np.savetxt's way
+        number = float(text.replace(",", "."))
+        return str(int(number)) if number.is_integer() else text
+    return text
