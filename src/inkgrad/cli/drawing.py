@@ -22,10 +22,9 @@ def draw_images(
     A caption may have several lines. `width` and `encoding` default to those of standard output.
     """
     width = width or shutil.get_terminal_size().columns
-    encoding = encoding or sys.stdout.encoding or "ascii"
-    glyphs = BLOCKS if _fitted(BLOCKS, encoding) == BLOCKS else ASCII
+    glyphs = BLOCKS if printable(BLOCKS, encoding) == BLOCKS else ASCII
     tiles = [
-        _lines(image, glyphs) + _fitted(caption, encoding).splitlines()
+        _lines(image, glyphs) + printable(caption, encoding).splitlines()
         for image, caption in zip(images, captions, strict=True)
     ]
     tile_width = max((len(line) for tile in tiles for line in tile), default=1)
@@ -39,7 +38,9 @@ def draw_images(
     return "\n".join(lines)
 
 
-def _fitted(text: str, encoding: str) -> str:
+def printable(text: str, encoding: str | None = None) -> str:
+    """`text` with a ? for each character that `encoding`, by default standard output's, cannot write."""
+    encoding = encoding or sys.stdout.encoding or "ascii"
     return text.encode(encoding, errors="replace").decode(encoding)
 
 

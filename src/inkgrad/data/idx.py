@@ -37,7 +37,12 @@ def open_idx(files: Iterable[Path]) -> Source:
     # Where a file lies beside its own .gz, as torchvision leaves them, the unpacked one comes last and wins.
     for path in sorted(files, reverse=True):
         if name := NAME.fullmatch(path.name):
-            pairs.setdefault(name["prefix"].lower(), {})[name["role"].lower()] = path
+            pair, role = pairs.setdefault(name["prefix"].lower(), {}), name["role"].lower()
+            if role in pair and pair[role].parent != path.parent:
+                raise DataError(
+                    f"both {path.parent} and {pair[role].parent} hold IDX files; give the path of one"
+                )
+            pair[role] = path
     source = Source("IDX", {})
     for prefix, pair in pairs.items():
         split = split_in(prefix) or "train"
@@ -50,6 +55,20 @@ def open_idx(files: Iterable[Path]) -> Source:
             )
         source.splits[split] = partial(_read_pair, pair["images"], pair.get("labels"))
     return source
+
+
+def open_idx_file(path: Path) -> Source:
+    """One file, with its labels or images if they lie beside it."""
+    if not (name := NAME.fullmatch(path.name)):
+        return Source("IDX", {"train": partial(_read_pair, path, None)})
+    beside = {file: match for file in path.parent.iterdir() if (match := NAME.fullmatch(file.name))}
+    partners = [
+        f
+        for f, match in beside.items()
+        if match["prefix"] == name["prefix"] and match["role"] != name["role"]
+    ]
+    (read,) = open_idx([path, *partners]).splits.values()
+    return Source("IDX", {"train": read})
 
 
 def _read_pair(images_path: Path, labels_path: Path | None) -> Samples:

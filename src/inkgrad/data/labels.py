@@ -13,33 +13,33 @@ WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
 
 
 class Labels(NamedTuple):
-    """Sample i is labelled `names[index[i]]`."""
+    """Sample i is labelled `names[codes[i]]`."""
 
     names: tuple[str, ...]
-    index: NDArray[np.intp]
+    codes: NDArray[np.intp]
 
     @classmethod
     def of(cls, labels: NDArray[Any]) -> "Labels":
         labels = _one_per_sample(labels)
         if labels.dtype.kind == "O":  # None and NaN cannot be sorted among text
             labels = np.array([_name(label) for label in labels])
-        distinct, index = np.unique(labels, return_inverse=True)
+        distinct, codes = np.unique(labels, return_inverse=True)
         names = tuple(_name(label) for label in distinct.tolist())
         if "" in names:
-            raise DataError(f"sample {np.argmax(index == names.index(''))} (counting from 0) has no label")
+            raise DataError(f"sample {np.argmax(codes == names.index(''))} (counting from 0) has no label")
         if labels.dtype.kind == "f" and (odd := [name for name in names if not WHOLE_NUMBER.fullmatch(name)]):
             raise DataError(f"labels must be whole numbers or text, but one is {odd[0]}")
-        return cls(names, index)
+        return cls(names, codes)
 
     def renamed(self, label_names: Mapping[int, str] | None) -> "Labels":
         """Replace label numbers by what they stand for."""
         new_names = {str(number): name for number, name in (label_names or {}).items()}
-        return Labels(tuple(new_names.get(name, name) for name in self.names), self.index)
+        return Labels(tuple(new_names.get(name, name) for name in self.names), self.codes)
 
     def numbered(self, classes: Sequence[str]) -> NDArray[np.int64]:
         """Each sample's position in `classes`, which must hold all of `names`."""
         position = {name: number for number, name in enumerate(classes)}
-        return np.array([position[name] for name in self.names], np.int64)[self.index]
+        return np.array([position[name] for name in self.names], np.int64)[self.codes]
 
 
 def in_order(names: Iterable[str]) -> tuple[str, ...]:

@@ -1,14 +1,15 @@
 """From any source to splits that are ready to train on, to score or to predict."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
+import numpy as np
 from numpy.typing import NDArray
 
 from inkgrad.data import named
-from inkgrad.data.dataset import Data, Dataset, split
+from inkgrad.data.dataset import Data, Dataset, require_finite, split
 from inkgrad.data.formats import open_source
 from inkgrad.data.labels import Labels, in_order
 from inkgrad.data.pixels import as_images
@@ -16,7 +17,9 @@ from inkgrad.data.source import SPLIT_WORDS, Samples, Source, joined, require_on
 from inkgrad.data.streams import reading
 from inkgrad.errors import DataError
 
-NO_LABELS = "it has no labels; in a table, name their column 'label'"
+NO_LABELS = (
+    "it has no labels; name a table's label column 'label', or sort pictures into a folder for each class"
+)
 
 
 @dataclass
@@ -28,17 +31,32 @@ class Contents:
     splits: dict[str, Samples]
     classes: tuple[str, ...]
 
+    def summary(self) -> dict[str, Any]:
+        """Shapes, ranges and class counts, as plain values that JSON can hold."""
+        splits = {}
+        for part, (x, labels, _, label_column) in self.splits.items():
+            counts = [] if labels is None else np.bincount(labels, minlength=len(self.classes)).tolist()
+            splits[part] = {
+                "samples": len(x),
+                "shape": list(x.shape[1:]),
+                "dtype": str(x.dtype),
+                "min": float(x.min()),
+                "max": float(x.max()),
+                "label_column": label_column,
+                "counts": dict(zip(self.classes, counts, strict=False)),
+            }
+        return {"name": self.name, "format": self.format, "classes": list(self.classes), "splits": splits}
+
 
 def inspect(source: Any) -> Contents:
     """Read all of `source`, labelled or not, without holding any of it out."""
     name, opened = open_source(source)
-    x, labels = _read(name, opened, list(opened.splits))
-    labels = {part: found.renamed(opened.label_names) for part, found in labels.items()}
+    splits = _read(name, opened, opened.splits)
+    labels = {part: found.renamed(opened.label_names) for part, found in _labels(name, splits).items()}
     declared = tuple(dict.fromkeys((opened.label_names or {}).values()))
-    classes = declared + in_order({name for found in labels.values() for name in found.names} - {*declared})
-    splits = {
-        part: Samples(x[part], labels[part].numbered(classes) if part in labels else None) for part in x
-    }
+    classes = declared + in_order({label for found in labels.values() for label in found.names} - {*declared})
+    for part, found in labels.items():
+        splits[part] = splits[part]._replace(labels=found.numbered(classes))
     return Contents(name, opened.format, splits, classes)
 
 
@@ -52,13 +70,13 @@ def load(source: Any, valid: float = 0.2, *, seed: int = 0, shuffle: bool = True
     contents = inspect(source)
     parts = {part: samples for part, samples in contents.splits.items() if samples.labels is not None}
     with reading(contents.name):
-        if not parts or ("train" in contents.splits and "train" not in parts):
-            raise DataError(NO_LABELS)
+        if "train" not in contents.splits:
+            raise DataError(f"it has no training split, only {' and '.join(contents.splits)}")
         if "train" not in parts:
-            raise DataError(f"it has no training split, only {' and '.join(parts)}")
+            raise DataError(NO_LABELS)
         if not valid and "valid" in parts:
             parts["train"] = joined([parts["train"], parts.pop("valid")])
-        sets = {part: Dataset(*samples) for part, samples in parts.items()}  # type: ignore[arg-type]
+        sets = {part: _dataset(samples) for part, samples in parts.items()}
         if valid and "valid" not in sets:
             sets["train"], sets["valid"] = split(sets["train"], valid, seed=seed, shuffle=shuffle)
     return Data(sets["train"], sets.get("valid"), sets.get("test"), contents.classes, contents.name)
@@ -72,53 +90,63 @@ def mnist(valid: float = 0.2, *, seed: int = 0, shuffle: bool = True) -> Data:
 def for_evaluation(source: Any, classes: Sequence[str]) -> tuple[Dataset, str]:
     """The samples to score a model on, and which they are: the "test" split if there is one, else "all".
 
-    Labels are matched to the model's `classes` by name, so a file that holds only some of them scores rightly.
+    Labels are matched to the model's `classes` by name, so a file with only some of them scores rightly.
     """
     name, opened = open_source(source)
-    x, labels = _read(name, opened, ["test"]) if "test" in opened.splits else ({}, {})
-    if not labels:
-        x, labels = _read(name, opened, [part for part in opened.splits if part != "test"])
+    splits = _read(name, opened, {"test"})
+    if not (labels := _labels(name, splits)):
+        splits = _read(name, opened, {"train", "valid"})
+        labels = _labels(name, splits)
     with reading(name):
         if not labels:
             raise DataError(NO_LABELS)
-        parts = [Samples(x[part], _matched(labels[part], opened, tuple(classes))) for part in labels]
-        return Dataset(*joined(parts)), "test" if "test" in labels else "all"  # type: ignore[arg-type]
+        parts = [Samples(splits[part].x, _matched(labels[part], opened, tuple(classes))) for part in labels]
+        return _dataset(joined(parts)), "test" if "test" in labels else "all"
 
 
-def for_prediction(source: Any) -> NDArray[Any]:
-    """The inputs of the test split if there is one, else all of them, in their order. Labels are not needed."""
+def for_prediction(source: Any) -> Samples:
+    """The test split if there is one, else everything, in the source's order and without labels."""
     name, opened = open_source(source)
-    wanted = ["test"] if "test" in opened.splits else list(opened.splits)
-    x, _ = _read(name, opened, wanted, with_labels=False)
-    return joined([Samples(inputs) for inputs in x.values()]).x
+    splits = _read(name, opened, {"test"} if "test" in opened.splits else opened.splits)
+    return joined([samples._replace(labels=None) for samples in splits.values()])
 
 
-def _read(
-    name: str, opened: Source, wanted: list[str], with_labels: bool = True
-) -> tuple[dict[str, NDArray[Any]], dict[str, Labels]]:
-    """The inputs of each wanted split, and the labels of those that have any."""
-    parts = [part for part in SPLIT_WORDS if part in wanted]
+def _read(name: str, opened: Source, wanted: Collection[str]) -> dict[str, Samples]:
+    """Those of the `wanted` splits that exist, with their pixels as uint8 images."""
+    parts = [part for part in SPLIT_WORDS if part in wanted and part in opened.splits]
     if not parts:
-        return {}, {}
+        return {}
     with ThreadPoolExecutor() as pool:  # unpacking releases the GIL, so the small splits cost no time
         others = [pool.submit(opened.splits[part]) for part in parts[1:]]
         found = [opened.splits[parts[0]](), *(other.result() for other in others)]
     with reading(name):
-        x = dict(zip(parts, as_images([samples.x for samples in found]), strict=True))
-        require_one_shape(x.values())
-        labels = {}
-        for part, samples in zip(parts, found, strict=True):
-            if with_labels and samples.labels is not None:
-                labels[part] = Labels.of(samples.labels)
-                if len(samples.labels) != len(samples.x):
-                    raise DataError(f"{len(samples.x):,} inputs but {len(samples.labels):,} labels in {part}")
-    return x, labels
+        inputs = as_images([samples.x for samples in found])
+        require_one_shape(inputs)
+        for part, x in zip(parts, inputs, strict=True):
+            require_finite(x, f"{part} sample")
+    return {part: samples._replace(x=x) for part, samples, x in zip(parts, found, inputs, strict=True)}
+
+
+def _labels(name: str, splits: dict[str, Samples]) -> dict[str, Labels]:
+    """The labels of the splits that have any."""
+    found = {}
+    with reading(name):
+        for part, (x, labels, *_) in splits.items():
+            if labels is not None:
+                found[part] = Labels.of(labels)
+                if len(labels) != len(x):
+                    raise DataError(f"its {part} split has {len(x):,} inputs but {len(labels):,} labels")
+    return found
+
+
+def _dataset(samples: Samples) -> Dataset:
+    return Dataset(samples.x, cast(NDArray[Any], samples.labels))
 
 
 def _matched(labels: Labels, opened: Source, classes: tuple[str, ...]) -> NDArray[Any]:
     """Number `labels` as a model with these `classes` does."""
     # A model trained on a named data set knows "Sandal" where a plain file of the same set says 5.
-    known = [numbering for numbering in named.NUMBERINGS if tuple(numbering.values()) == classes]
+    known = [numbering for numbering in named.LABEL_NAMES.values() if tuple(numbering.values()) == classes]
     for label_names in (opened.label_names, None, *known):
         if set((renamed := labels.renamed(label_names)).names) <= set(classes):
             return renamed.numbered(classes)

@@ -22,6 +22,8 @@ class Samples(NamedTuple):
 
     x: NDArray[Any]
     labels: NDArray[Any] | None = None
+    files: tuple[str, ...] = ()  # where each sample is a picture file
+    label_column: str = ""  # where they came from a table
 
 
 @dataclass
@@ -33,15 +35,23 @@ class Source:
     label_names: dict[int, str] | None = None  # what the label numbers stand for, where the source says
 
     @classmethod
-    def of(cls, format: str, splits: dict[str, Samples]) -> "Source":
+    def of(
+        cls, format: str, splits: dict[str, Samples], label_names: dict[int, str] | None = None
+    ) -> "Source":
         """A source whose splits are in memory already."""
-        return cls(format, {split: _constant(samples) for split, samples in splits.items()})
+        return cls(format, {split: _constant(samples) for split, samples in splits.items()}, label_names)
 
 
 def split_in(name: str) -> str | None:
     """The split that a name such as `x_train` or `t10k-images` speaks of."""
     words = set(re.findall(r"t10k|[a-z]+", name.lower()))
     return next((split for split, spellings in SPLIT_WORDS.items() if words & spellings), None)
+
+
+def natural_order(name: str) -> list[Any]:
+    """A sort key that puts `9.png` before `10.png`."""
+    pieces = re.split(r"([0-9]+)", name)
+    return [int(piece) if position % 2 else piece for position, piece in enumerate(pieces)]
 
 
 def joined(parts: Sequence[Samples]) -> Samples:
@@ -52,7 +62,12 @@ def joined(parts: Sequence[Samples]) -> Samples:
     labels = [part.labels for part in parts if part.labels is not None]
     if 0 < len(labels) < len(parts):
         raise DataError("some of the files have labels and others have none")
-    return Samples(np.concatenate([part.x for part in parts]), np.concatenate(labels) if labels else None)
+    return Samples(
+        np.concatenate([part.x for part in parts]),
+        np.concatenate(labels) if labels else None,
+        tuple(file for part in parts for file in part.files),
+        parts[0].label_column,
+    )
 
 
 def require_one_shape(arrays: Iterable[NDArray[Any]]) -> None:

@@ -1,0 +1,214 @@
+"""Rows of numbers under optional column names: which column is the label, and which only counts rows.
+
+CSV, Parquet and data frames all come through here, a block of rows at a time.
+"""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inkgrad.data.pixels import MIN_PIXELS, is_square
+from inkgrad.data.source import Samples
+from inkgrad.data.streams import require_within_limit
+from inkgrad.errors import DataError
+
+LABEL_NAMES = {"label", "labels", "class", "target", "digit"}
+INDEX_NAME = re.compile(
+    r"|index|idx|no\.?|row|(image|img|row|sample)?[ _]?id|unnamed: \d+|__index_level_\d+__"
+)
+ADD_A_HEADER = "add a header row that names the label column 'label'"
+
+
+class Table:
+    """Gathers blocks of rows. The `inner` columns are surely inputs, and are kept as bytes while they fit.
+
+    The few columns set `apart` keep their own type: the label, or with no names, those that may turn out
+    to be the label or a row count once all rows are in.
+    """
+
+    def __init__(
+        self,
+        names: Sequence[str],
+        text_columns: Collection[int],
+        row_name: Callable[[int], str] | None = None,
+    ) -> None:
+        self.names = [name.strip().lstrip("#").strip() for name in names]
+        self._row_name = row_name or (lambda row: f"row {row} (counting from 0)")
+        width = len(names)
+        keys = [name.lower() for name in self.names]
+        self._named = not all(key == "" or key.isdecimal() for key in keys)
+        ignored = {c for c, key in enumerate(keys) if INDEX_NAME.fullmatch(key)} if any(keys) else set()
+        self._columns = [c for c in range(width) if c not in ignored]
+        if self._named:
+            self.apart = _named_label(keys, self._columns, text_columns)
+        else:
+            self.apart = sorted({*self._columns[:2], *self._columns[-1:]})
+        self.inner = [c for c in self._columns if c not in self.apart]
+        self._apart_blocks: dict[int, list[NDArray[Any]]] = {column: [] for column in self.apart}
+        self._content, self._dtype, self._rows = bytearray(), np.dtype(np.uint8), 0
+
+    def add(self, inner: NDArray[Any], apart: Sequence[NDArray[Any]]) -> None:
+        """Append rows: their `inner` columns as one matrix, and the columns `apart` one by one."""
+        block = _narrowed(inner)
+        if block.dtype == np.float32:
+            if not (finite := np.isfinite(block)).all():
+                row, column = np.argwhere(~finite)[0]
+                raise self.bad_cell(self._rows + row, self.inner[column], inner[row, column])
+            if self._dtype == np.uint8:
+                self._content = bytearray(np.frombuffer(self._content, np.uint8).astype(np.float32).data)
+                self._dtype = block.dtype
+        self._content += block.astype(
+            self._dtype, copy=False
+        ).tobytes()  # grows in place, unlike a list of blocks
+        require_within_limit(len(self._content))
+        self._rows += len(block)
+        for column, values in zip(self.apart, apart, strict=True):
+            self._apart_blocks[column].append(values)
+
+    def samples(self) -> Samples:
+        """All the rows added so far. The table lets go of them."""
+        if not self._rows:
+            raise DataError("it has no rows of data")
+        x = np.frombuffer(self._content, self._dtype).reshape(self._rows, len(self.inner))
+        self._content = bytearray()
+        apart = {column: np.concatenate(blocks) for column, blocks in self._apart_blocks.items()}
+        label = self.apart[0] if self._named and apart else None
+        if not self._named:
+            x, label = self._by_position(x, apart)
+        x = x.reshape(len(x), *_image_shape([self.names[column] for column in self.inner], x.shape[1]))
+        if label is None:
+            return Samples(x)
+        return Samples(x, self._checked_labels(label, apart[label]), label_column=self.column_name(label))
+
+    def require_numbers(self, text_columns: Collection[int]) -> None:
+        for column in sorted(set(text_columns).intersection(self.inner)):
+            raise DataError(f"{self.column_name(column)} does not hold numbers, and is not the label")
+
+    def column_name(self, column: int) -> str:
+        return f"column {column + 1}" + (f" ({self.names[column]})" if self.names[column] else "")
+
+    def bad_cell(self, row: int, column: int, value: object) -> DataError:
+        text = str(value).strip()
+        fault = f"{text[:40]!r} is not a usable number" if text else "the cell is empty"
+        return DataError(f"{self._row_name(row)}, {self.column_name(column)}: {fault}")
+
+    def _by_position(
+        self, x: NDArray[Any], apart: dict[int, NDArray[Any]]
+    ) -> tuple[NDArray[Any], int | None]:
+        """With no names to go by: drop a row count, find the label at one end, and put the rest back."""
+        numbers = {column: as_numbers(values) for column, values in apart.items()}
+        columns = list(self._columns)
+        if len(columns) > 2 and _counts_rows(numbers[columns[0]], len(columns)):
+            del columns[0]
+        if len(columns) < 2:
+            raise DataError(
+                "it has a single column; cells are separated by commas, semicolons, tabs or spaces"
+            )
+
+        def values(column: int) -> NDArray[Any]:
+            return numbers[column] if column in numbers else x[:, self.inner.index(column)]
+
+        label = _label_end(columns, values)
+        before: list[NDArray[Any]] = []
+        after: list[NDArray[Any]] = []
+        for column in (column for column in apart if column in columns and column != label):
+            if (bad := ~np.isfinite(numbers[column])).any():
+                raise self.bad_cell(int(bad.argmax()), column, apart[column][bad.argmax()])
+            (after if column == columns[-1] else before).append(_narrowed(numbers[column])[:, None])
+        return np.hstack([*before, x, *after]), label
+
+    def _checked_labels(self, column: int, labels: NDArray[Any]) -> NDArray[Any]:
+        """Refuse a missing label, and a stray word among numbers, which would become a class of its own."""
+        words = np.isnan(as_numbers(labels))
+        stray = labels.dtype.kind == "f" or (words.sum() <= max(1, len(labels) / 20) and words.mean() < 0.3)
+        bad = words if stray else np.char.strip(labels.astype(str)) == ""
+        if bad.any():
+            raise self.bad_cell(int(bad.argmax()), column, labels[bad.argmax()])
+        return labels
+
+
+def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:
+    """The values as floats, with NaN for text that is not a number."""
+    if values.dtype.kind in "biuf":
+        return values.astype(np.float64)
+    distinct, index = np.unique(values.astype(str), return_inverse=True)
+    return np.array([as_number(text) for text in distinct.tolist()], np.float64)[index]
+
+
+def as_number(text: str) -> float:
+    try:
+        return float(text) if text.isascii() and "_" not in text else math.nan
+    except ValueError:
+        return math.nan
+
+
+def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
+    """uint8 if that loses nothing, else float32."""
+    with np.errstate(all="ignore"):
+        small = values.astype(np.uint8)
+        return small if (small == values).all() else values.astype(np.float32)
+
+
+def _named_label(keys: list[str], columns: list[int], text_columns: Collection[int]) -> list[int]:
+    """The label's column, or none: by its name, as the only text, or as the odd one among pixels."""
+    by_name = [column for column in columns if keys[column] in LABEL_NAMES]
+    if len(by_name) > 1:
+        raise DataError(
+            f"the columns {' and '.join(keys[c] for c in by_name)} both look like the label; keep one"
+        )
+    stems = {column: re.sub(r"\d+", "", keys[column]) for column in columns}
+    counts = Counter(stems.values())
+    for candidates in (
+        by_name,
+        [column for column in columns if column in text_columns and counts[stems[column]] == 1],
+        [column for column in columns if keys[column] == "y" and "x" not in keys],
+        [
+            column
+            for column in columns
+            if counts[stems[column]] == 1 and len(counts) == 2 < MIN_PIXELS < len(columns)
+        ],
+    ):
+        if len(candidates) == 1:
+            return candidates
+    return []
+
+
+def _counts_rows(values: NDArray[Any], width: int) -> bool:
+    """Whether a first column is empty or an index, as against labels that happen to rise."""
+    if is_square(width - 2):  # a column too many for a label and a square image
+        return len(np.unique(values)) == len(values) or bool(np.isnan(values).all())
+    return len(values) > 10 and bool((np.diff(values) == 1).all())
+
+
+def _label_end(columns: list[int], values: Callable[[int], NDArray[Any]]) -> int | None:
+    """Whether the first or the last of `columns` holds labels."""
+    ends = [columns[0], columns[-1]]
+    if text := [end for end in ends if np.isnan(values(end)).mean() > 0.3]:
+        return text[-1]
+    if is_square(len(columns)):
+        return None
+    ends = [end for end in ends if not (values(end) % 1 > 0).any()]
+    if len(columns) > MIN_PIXELS and len(ends) == 2:
+        # A corner pixel mostly equals the one beside it. Failing that, labels count up from 0 or 1.
+        beside = {columns[0]: columns[1], columns[-1]: columns[-2]}
+        ends = [end for end in ends if (values(end) != values(beside[end])).mean() > 1 / 3] or ends
+        ends = [end for end in ends if _counts_up(values(end))] or ends
+    if len(ends) == 2:
+        raise DataError(f"the label could be the first column or the last; {ADD_A_HEADER}")
+    return ends[0] if ends else None
+
+
+def _counts_up(values: NDArray[Any]) -> bool:
+    distinct = np.unique(values)
+    return len(distinct) > 1 and distinct[0] in (0, 1) and bool((np.diff(distinct) == 1).all())
+
+
+def _image_shape(names: list[str], size: int) -> tuple[int, ...]:
+    """Names that run `1x1` to `28x20` give the height and width."""
+    last = re.fullmatch(r"(\d+)x(\d+)", names[-1], re.IGNORECASE) if names else None
+    return (int(last[1]), int(last[2])) if last and int(last[1]) * int(last[2]) == size else (size,)

@@ -1,0 +1,153 @@
+import gzip
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from inkgrad import datasets
+from inkgrad.data import delimited
+from inkgrad.errors import DataError
+
+HEADER = ["label", *(f"pixel{i}" for i in range(784))]
+
+
+@pytest.fixture(autouse=True)
+def many_blocks(monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 9000)
+
+
+@pytest.fixture
+def rows(digits):
+    return [[str(label), *map(str, image.ravel())] for image, label in zip(*digits, strict=True)]
+
+
+@pytest.fixture
+def load(tmp_path):
+    def write_and_load(content):
+        (tmp_path / "digits.csv").write_bytes(content.encode() if isinstance(content, str) else content)
+        return datasets.load(tmp_path / "digits.csv", valid=0)
+
+    return write_and_load
+
+
+def text(rows, separator=",", end="\n"):
+    return "".join(separator.join(row) + end for row in rows)
+
+
+def last(rows):
+    return [[*row[1:], row[0]] for row in rows]
+
+
+def indexed(rows, start=0):
+    return [[str(number), *row] for number, row in enumerate(rows, start)]
+
+
+def scaled(rows, spell):
+    return [[row[0], *(spell(int(cell) / 255) for cell in row[1:])] for row in rows]
+
+
+SAVED = {
+    "kaggle": lambda rows: text([HEADER, *rows]),
+    "no header": text,
+    "no header, label last": lambda rows: text(last(rows)),
+    "openml": lambda rows: text([[*(f"pixel{i + 1}" for i in range(784)), "class"], *last(rows)]),
+    "1x1": lambda rows: text([["label", *(f"{r}x{c}" for r in range(1, 29) for c in range(1, 29))], *rows]),
+    "another word for label": lambda rows: text([["Ziffer", *HEADER[1:]], *rows]),
+    "upper case": lambda rows: text([HEADER, *rows]).upper(),
+    "semicolons": lambda rows: text([HEADER, *rows], ";"),
+    "tabs": lambda rows: text(rows, "\t"),
+    "spaces after commas": lambda rows: text([HEADER, *rows], ", "),
+    "bom and crlf": lambda rows: "\ufeff" + text([HEADER, *rows], end="\r\n"),
+    "no last newline": lambda rows: text(rows).rstrip(),
+    "title": lambda rows: "Digits; exported 2024, by me\n\n" + text([HEADER, *rows]),
+    "padded title, no header": lambda rows: text([["Digits", *[""] * 784], *rows]),
+    "empty rows": lambda rows: text([[], HEADER, *rows[:9], [""] * 785, *rows[9:50], [], *rows[50:], []]),
+    "trailing separator": lambda rows: text([HEADER, *rows], end=",\n"),
+    "index": lambda rows: text([["", *HEADER], *indexed(rows, 990)]),
+    "id": lambda rows: text([["Id", *HEADER], *indexed(rows, 1)]),
+    "index, no header": lambda rows: text(indexed(rows)),
+    "pandas with no names": lambda rows: text([["", *map(str, range(785))], *indexed(last(rows))]),
+    "pandas with one name": lambda rows: text([[*map(str, range(784)), "label"], *last(rows)]),
+    "quoted": lambda rows: text([[f'"{cell}"' for cell in row] for row in [HEADER, *rows]]),
+    "0-1": lambda rows: text([HEADER, *scaled(rows, repr)]),
+    "decimal commas": lambda rows: text(scaled(rows, lambda value: f"{value:.4f}".replace(".", ",")), ";"),
+    "savetxt": lambda rows: text([[f"{int(cell):.6e}" for cell in row] for row in rows], " "),
+    "gzipped": lambda rows: gzip.compress(text(rows).encode(), 1),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_however_it_was_saved_a_file_gives_the_same_digits(load, rows, digits, assert_holds, way):
+    assert_holds(load(SAVED[way](rows)), *digits)
+
+
+@pytest.mark.parametrize("arrange", [list, last])
+def test_text_labels_with_no_header(load, rows, digits, assert_holds, arrange):
+    names = [f"class {row[0]}" for row in rows]
+    assert_holds(
+        load(text(arrange([[n, *row[1:]] for n, row in zip(names, rows, strict=True)]))), digits[0], names
+    )
+
+
+def test_the_label_is_found_beside_noisy_paper(load, digits, assert_holds):
+    x, y = np.random.default_rng(0).integers(200, 256, (60, 12, 12), np.uint8), digits[1] % 4 + 1
+    assert_holds(load(text(np.c_[x.reshape(60, -1), y].astype(str))), x, y)
+
+
+def test_a_table_that_is_not_pictures_keeps_its_values(load, assert_holds):
+    x = np.array([[5.1, -3], [4.9, 1000]], np.float32)
+    assert_holds(load("length,width,species\n5.1,-3,setosa\n4.9,1000,a b\n"), x, ["setosa", "a b"])
+    assert_holds(load("5.1,-3,1\n4.9,1000,2\n"), x, [1, 2])
+
+
+@settings(max_examples=60, derandomize=True, deadline=None)
+@given(st.lists(st.tuples(*[st.integers(0, 12) | st.integers(0, 20_000)] * 3), min_size=1, max_size=5))
+def test_whole_numbers_of_any_length_are_parsed_exactly(tmp_path_factory, table):
+    path = tmp_path_factory.getbasetemp() / "whole.csv"
+    path.write_text(text([["a", "b", "label"], *([str(cell) for cell in row] for row in table)]))
+    samples = delimited.read_csv(path)
+    assert np.c_[samples.x, samples.labels.astype(int)].tolist() == [list(row) for row in table]
+
+
+@pytest.mark.parametrize("row", [0, 45])
+@pytest.mark.parametrize(
+    ("column", "cell", "message"),
+    [
+        (300, "12a", r"column 301 \(pixel299\): '12a' is not"),
+        (300, "", r"column 301 \(pixel299\): the cell is empty"),
+        (300, "NaN", r"column 301 \(pixel299\): 'nan' is not"),
+        (0, "?", r"column 1 \(label\): '\?' is not"),
+        (0, "", r"column 1 \(label\): the cell is empty"),
+        (784, "", r"lacks a cell: it ends before column 785"),
+        (5, "1,5", "has 786 cells, where the table has 785"),
+    ],
+)
+def test_a_bad_cell_is_named_by_row_and_column(load, rows, row, column, cell, message):
+    rows[row][column] = cell
+    with pytest.raises(DataError, match=rf"digits\.csv: row {row + 3},? {message}"):
+        load(text([HEADER, [], *rows]))
+
+
+def test_a_bad_first_row_is_not_taken_for_a_header(load, rows):
+    rows[0][1] = "oops"
+    with pytest.raises(DataError, match="row 1, column 2: 'oops'"):
+        load(text(rows))
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "it is empty"),
+        ("a,b,label\n", "no rows of data"),
+        ("1,5,0\n0,7,1\n", "first column or the last; add a header"),
+        ("label,class,a\n1,2,3\n", "label and class both look like the label"),
+        ("a,b\n1,2\n", "has no labels"),
+        ("a;b;label\n1.234;0,5;1\n", "row 2, column 2"),
+        ("a,label\n1,x\n".encode("utf-16"), "not UTF-8"),
+        ("<!DOCTYPE html><p>Sign in", "a web page"),
+    ],
+)
+def test_what_is_ambiguous_or_no_table_says_why(load, content, message):
+    with pytest.raises(DataError, match=message):
+        load(content)
