@@ -157,7 +157,8 @@ def measure(form, path, pixels):
     shown = subprocess.check_output([sys.executable, "-c", RELAY, MEASURE, str(path)])
     seconds, peak = map(float, shown.split())
     print(
-        f"{form}, {pixels // 784:,} images: {seconds:.2f} s, peak {peak / 1e6:.0f} MB, {peak / pixels:.2f}x the pixels"
+        f"{form}, {pixels // 784:,} images: {seconds:.2f} s, "
+        f"peak {peak / 1e6:.0f} MB, {peak / pixels:.2f}x the pixels"
     )
 
 

@@ -123,7 +123,8 @@ def test_a_pickle_from_python_2(tmp_path):
     def array(shape, code, content):
         return (
             b"cnumpy.core.multiarray\n_reconstruct\ncnumpy\nndarray\nK\0\x85U\x01b\x87R(K\x01" + shape
-            + b"cnumpy\ndtype\nU\x02" + code + b"K\0K\x01\x87R(K\x03U\x01>NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\0tb"
+            + b"cnumpy\ndtype\nU\x02" + code + b"K\0K\x01\x87R"
+            + b"(K\x03U\x01>NNNJ\xff\xff\xff\xffJ\xff\xff\xff\xffK\0tb"
             + b"\x89U" + bytes([len(content)]) + content + b"tb"
         )  # fmt: skip
 
@@ -152,7 +153,7 @@ def test_a_pickle_cannot_run_code_or_hold_objects(tmp_path):
 
 def test_hugging_face_parquet_with_shards_and_class_names(tmp_path, digits, assert_holds):
     x, y = digits
-    names = np.array("zero one two three four five six seven eight nine".split())
+    names = np.array(["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"])
     (tmp_path / "mnist").mkdir()
     for name, rows in {
         "train-00000-of-00002": slice(25),
@@ -265,11 +266,14 @@ OBJECTS = {
     "one-hot": lambda x, y: (x, np.eye(10)[y]),
     "frame": frame,
     "frame with no names": lambda x, y: pd.DataFrame(np.c_[x.reshape(-1, 784), y]),
+    "frame of pictures": lambda x, y: hugging_face_table(x, y).to_pandas(),
     "frame and series": lambda x, y: (frame(x, y)[PIXEL_NAMES], pd.Series(y.astype(str), dtype="category")),
     "named arrays": lambda x, y: {"data": x.reshape(-1, 784), "target": y, "target_names": None},
     "pairs": lambda x, y: list(zip(x / 255, y, strict=True)),
     "rows": lambda x, y: [{"image": Image.fromarray(i), "label": n} for i, n in zip(x, y, strict=True)],
     "keras": lambda x, y: ((x, y), (x[:2], y[:2])),
+    "four arrays": lambda x, y: (x, y, x[:2], y[:2]),
+    "train_test_split": lambda x, y: [x, x[:2], y, y[:2]],
     "torchvision": Torchvision,
     "hugging face": HuggingFace,
     "hugging face splits": lambda x, y: {"train": HuggingFace(x, y), "test": HuggingFace(x[:2], y[:2])},

@@ -1,7 +1,7 @@
 """Parquet files and Hugging Face data sets, both Arrow tables: a column of images, or one per pixel."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from inkgrad.data.decoding import decode_all
 from inkgrad.data.source import Samples, Source, joined
 from inkgrad.data.streams import reading
-from inkgrad.data.tables import LABEL_NAMES, Table
+from inkgrad.data.tables import Table, label_beside_images
 from inkgrad.errors import DataError, require
 
 BATCH_ROWS = 4096
@@ -39,14 +39,9 @@ def open_hugging_face(dataset: Any) -> Source:
 
 def _class_names(features: dict[str, Any]) -> dict[int, str] | None:
     """The names of the label's ClassLabel feature."""
-    label = _label_column(list(features))
+    label = label_beside_images(list(features))
     names = features[label].get("names") if label and isinstance(features[label], dict) else None
     return dict(enumerate(map(str, names))) if names else None
-
-
-def _label_column(columns: Sequence[str]) -> str | None:
-    found = [column for column in columns if column.lower() in {*LABEL_NAMES, "y"}]
-    return next((column for column in found if column.lower() == "label"), found[0] if found else None)
 
 
 @contextmanager
@@ -72,7 +67,7 @@ def _read_shards(paths: list[Path], has_class_names: bool) -> Samples:
 
 def _read_batches(schema: Any, batches: Iterable[Any], count: int, has_class_names: bool) -> Samples:
     nested = [field.name for field in schema if _is_picture(field.type) or _is_list(field.type)]
-    label = _label_column(schema.names)
+    label = label_beside_images(schema.names)
     inputs = [column for column in nested if column != label]
     if len(inputs) > 1:
         raise DataError(f"the columns {' and '.join(inputs)} all hold images or arrays; keep one")
@@ -94,8 +89,7 @@ def _read_images(column: str, label: str | None, batches: Iterable[Any], count: 
             if label:
                 labels.append(_values(batch[label]))
             if _is_picture(batch[column].type):
-                for cell in batch[column].to_pylist():
-                    yield (cell.get("bytes") or cell.get("path")) if isinstance(cell, dict) else cell
+                yield from batch[column].to_pylist()
             else:
                 yield from _values(batch[column])
 

@@ -38,6 +38,8 @@ def decode_all(images: Iterable[Any], count: int) -> NDArray[Any]:
 
 
 def _decode(image: Any) -> NDArray[Any]:
+    if isinstance(image, dict):  # as Hugging Face stores a picture
+        image = image.get("bytes") or image.get("path")
     if isinstance(image, str | os.PathLike) and Path(image).suffix == ".png":
         image = Path(image).read_bytes()
     if isinstance(image, bytes) and (pixels := _small_grey_png(image)) is not None:

@@ -202,7 +202,7 @@ def _is_text(cell: str) -> bool:
 
 def _columns(columns: list[int]) -> slice | list[int]:
     """A slice where that picks the same, since it needs no copy."""
-    unbroken = columns and columns[-1] - columns[0] + 1 == len(columns)
+    unbroken = columns and columns == list(range(columns[0], columns[-1] + 1))
     return slice(columns[0], columns[-1] + 1) if unbroken else columns
 
 

@@ -1,6 +1,7 @@
 """Labels as files write them (0, 1.0, "7", "cat", one-hot rows), numbered from 0 with a name for each."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -23,12 +24,16 @@ class Labels(NamedTuple):
         labels = _one_per_sample(labels)
         if labels.dtype.kind == "O":  # None and NaN cannot be sorted among text
             labels = np.array([_name(label) for label in labels])
-        distinct, codes = np.unique(labels, return_inverse=True)
+        distinct, codes = _unique(labels)
         names = tuple(_name(label) for label in distinct.tolist())
         if "" in names:
             raise DataError(f"sample {np.argmax(codes == names.index(''))} (counting from 0) has no label")
         if labels.dtype.kind == "f" and (odd := [name for name in names if not WHOLE_NUMBER.fullmatch(name)]):
             raise DataError(f"labels must be whole numbers or text, but one is {odd[0]}")
+        spellings: dict[str, str] = {}
+        for name in names:  # single letters are exempt: handwriting sets tell a from A
+            if len(name) > 1 and (first := spellings.setdefault(name.casefold(), name)) != name:
+                raise DataError(f"the labels {first!r} and {name!r} differ only in case; spell them alike")
         return cls(names, codes)
 
     def renamed(self, label_names: Mapping[int, str] | None) -> "Labels":
@@ -49,6 +54,15 @@ def in_order(names: Iterable[str]) -> tuple[str, ...]:
     )
 
 
+def _unique(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """As np.unique with its inverse, but counting small numbers: sorting takes longer than reading them."""
+    if labels.dtype.kind not in "iu" or not labels.size or labels.min() < 0 or labels.max() >= 2**16:
+        return np.unique(labels, return_inverse=True)
+    numbers = labels.astype(np.intp, copy=False)
+    present = np.bincount(numbers) > 0
+    return np.flatnonzero(present), (present.cumsum() - 1).take(numbers)
+
+
 def _one_per_sample(labels: NDArray[Any]) -> NDArray[Any]:
     if labels.ndim == 1:
         return labels
@@ -66,7 +80,7 @@ def _name(label: object) -> str:
     if label is None or (isinstance(label, float) and np.isnan(label)):
         return ""
     text = label.decode(errors="replace") if isinstance(label, bytes) else str(label)
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())  # macOS spells accents in folder names its own way
     if re.fullmatch(r"-?[0-9]+[.,]0*|-?[0-9]\.[0-9]+[eE]\+[0-9]+", text):  # the second is np.savetxt's way
         number = float(text.replace(",", "."))
         return str(int(number)) if number.is_integer() else text

@@ -16,7 +16,7 @@ from inkgrad.data.arrow import open_hugging_face
 from inkgrad.data.dataset import Data, Dataset
 from inkgrad.data.decoding import decode_all
 from inkgrad.data.source import SPLIT_WORDS, Samples, Source
-from inkgrad.data.tables import Table
+from inkgrad.data.tables import Table, label_beside_images
 from inkgrad.errors import DataError
 
 
@@ -39,6 +39,11 @@ def open_object(source: Any) -> Source:
     if isinstance(source, tuple | list) and len(source) in (2, 3) and all(map(_is_pair, source)):
         names = ("train", "test") if len(source) == 2 else ("train", "valid", "test")
         return _open_mapping(dict(zip(names, source, strict=True)))
+    if isinstance(source, tuple | list) and len(source) == 4 and all(getattr(a, "ndim", 0) for a in source):
+        # (x_train, y_train, x_test, y_test), or with the inputs first, as train_test_split returns them.
+        x_train, second, third, y_test = source
+        y_train, x_test = (third, second) if second.shape[1:] == x_train.shape[1:] else (second, third)
+        return open_object({"train": (x_train, y_train), "test": (x_test, y_test)})
     if isinstance(source, Sized) and hasattr(source, "__getitem__") and not isinstance(source, str | bytes):
         # torchvision calls MNIST's classes "0 - zero", where every other form of it says "0".
         classes = (re.sub(r"^(\d+) - [a-z]+$", r"\1", str(name)) for name in getattr(source, "classes", ()))
@@ -92,6 +97,10 @@ def _array(values: Any) -> NDArray[Any]:
 
 
 def _read_frame(frame: Any) -> Samples:
+    for name in frame.columns:
+        if str(name).lower() in INPUT_NAMES and len(frame) and not np.isscalar(frame[name].iloc[0]):
+            label = label_beside_images(list(frame.columns))
+            return Samples(decode_all(frame[name], len(frame)), _array(frame[label]) if label else None)
     text = [column for column, dtype in enumerate(frame.dtypes) if dtype.kind not in "biuf"]
     table = Table([str(name) for name in frame.columns], text)
     table.require_numbers(text)

@@ -50,6 +50,8 @@ class _DType:
 
 class _Array(np.ndarray):
     def __setstate__(self, state: Any) -> None:
+        if self.size:  # filling it again would free memory that another array may share
+            raise DataError("it fills one array twice")
         *_version, shape, dtype, column_major, content = state
         super().__setstate__((1, shape, _real(dtype), column_major, content))
 
@@ -69,7 +71,8 @@ def _scalar(dtype: _DType, content: bytes | str) -> Any:
 
 
 def _from_buffer(content: bytes, dtype: _DType, shape: tuple[int, ...], order: Any) -> NDArray[Any]:
-    return np.frombuffer(bytes(content), _real(dtype)).reshape(shape, order=order).copy()
+    array = np.frombuffer(content, _real(dtype)).reshape(shape, order=order)
+    return np.require(array, requirements="W").view(_Array)
 
 
 class _Unpickler(pickle._Unpickler):  # the one in Python: the one in C sizes a table by a number in the file

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inkgrad.data.pixels import MIN_PIXELS, is_square
-from inkgrad.data.source import Samples
+from inkgrad.data.source import Samples, natural_order
 from inkgrad.data.streams import require_within_limit
 from inkgrad.errors import DataError
 
@@ -49,6 +49,8 @@ class Table:
         else:
             self.apart = sorted({*self._columns[:2], *self._columns[-1:]})
         self.inner = [c for c in self._columns if c not in self.apart]
+        if self._named:
+            self.inner = _pixel_columns(keys, self.inner, text_columns)
         self._apart_blocks: dict[int, list[NDArray[Any]]] = {column: [] for column in self.apart}
         self._content, self._dtype, self._rows = bytearray(), np.dtype(np.uint8), 0
 
@@ -124,12 +126,18 @@ class Table:
 
     def _checked_labels(self, column: int, labels: NDArray[Any]) -> NDArray[Any]:
         """Refuse a missing label, and a stray word among numbers, which would become a class of its own."""
-        words = np.isnan(as_numbers(labels))
+        words = ~np.isfinite(as_numbers(labels))
         stray = labels.dtype.kind == "f" or (words.sum() <= max(1, len(labels) / 20) and words.mean() < 0.3)
         bad = words if stray else np.char.strip(labels.astype(str)) == ""
         if bad.any():
             raise self.bad_cell(int(bad.argmax()), column, labels[bad.argmax()])
         return labels
+
+
+def label_beside_images(columns: Sequence[str]) -> str | None:
+    """The label's column in a table that keeps each whole image in one cell."""
+    found = [column for column in columns if str(column).lower() in {*LABEL_NAMES, "y"}]
+    return next((column for column in found if column.lower() == "label"), found[0] if found else None)
 
 
 def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:
@@ -161,7 +169,7 @@ def _named_label(keys: list[str], columns: list[int], text_columns: Collection[i
         raise DataError(
             f"the columns {' and '.join(keys[c] for c in by_name)} both look like the label; keep one"
         )
-    stems = {column: re.sub(r"\d+", "", keys[column]) for column in columns}
+    stems = _stems(keys, columns)
     counts = Counter(stems.values())
     for candidates in (
         by_name,
@@ -176,6 +184,20 @@ def _named_label(keys: list[str], columns: list[int], text_columns: Collection[i
         if len(candidates) == 1:
             return candidates
     return []
+
+
+def _pixel_columns(keys: list[str], columns: list[int], text_columns: Collection[int]) -> list[int]:
+    """Many numbered columns go by their numbers, whatever their order, and leave out remarks beside them."""
+    stems = _stems(keys, columns)
+    for stem, count in Counter(stems.values()).most_common(1):
+        others = {column for column in columns if stems[column] != stem}
+        if count >= MIN_PIXELS and (stem.startswith("pix") or others.issubset(text_columns)):
+            return sorted(set(columns) - others, key=lambda column: natural_order(keys[column]))
+    return columns
+
+
+def _stems(keys: list[str], columns: list[int]) -> dict[int, str]:
+    return {column: re.sub(r"\d+", "", keys[column]) for column in columns}
 
 
 def _counts_rows(values: NDArray[Any], width: int) -> bool:
