@@ -1,3 +1,60 @@
 """A small, fast neural-network library that reads handwritten numbers."""
 
+import importlib
+from typing import TYPE_CHECKING, Any
+
 __version__ = "0.1.0"
+
+# Imported on first use, so that `inkgrad --help` does not wait for NumPy and Numba.
+_HOMES = {
+    "autograd.functions": ("concatenate", "maximum", "minimum", "operation", "stack", "where"),
+    "autograd.randomness": ("seed",),
+    "autograd.tape": ("no_grad",),
+    "autograd.tensor": ("Tensor",),
+    "data.batches": ("batches",),
+    "data.dataset": ("Data", "Dataset", "split"),
+    "errors": ("InkgradError",),
+    "kernels.threads": ("get_threads", "set_threads"),
+    "nn.model": ("Model", "ensemble"),
+    "nn.modelfile": ("load",),
+    "reader": ("read",),
+    "sweeps": ("sweep",),
+    "training.augment": ("Augment",),
+    "training.learner": ("Learner",),
+    "training.metrics": ("Scores", "accuracy"),
+}
+_MODULES = ("callbacks", "datasets", "nn", "optim", "recipes")
+_OPTIONAL_MODULES = ("onnx", "plots", "sklearn")
+__all__ = [*_MODULES, *(name for names in _HOMES.values() for name in names)]
+
+if TYPE_CHECKING:
+    from inkgrad import callbacks, datasets, nn, optim, recipes
+    from inkgrad.autograd.functions import concatenate, maximum, minimum, operation, stack, where
+    from inkgrad.autograd.randomness import seed
+    from inkgrad.autograd.tape import no_grad
+    from inkgrad.autograd.tensor import Tensor
+    from inkgrad.data.batches import batches
+    from inkgrad.data.dataset import Data, Dataset, split
+    from inkgrad.errors import InkgradError
+    from inkgrad.kernels.threads import get_threads, set_threads
+    from inkgrad.nn.model import Model, ensemble
+    from inkgrad.nn.modelfile import load
+    from inkgrad.reader import read
+    from inkgrad.sweeps import sweep
+    from inkgrad.training.augment import Augment
+    from inkgrad.training.learner import Learner
+    from inkgrad.training.metrics import Scores, accuracy
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES + _OPTIONAL_MODULES:
+        return importlib.import_module(f"inkgrad.{name}")
+    for home, names in _HOMES.items():
+        if name in names:
+            globals()[name] = value = getattr(importlib.import_module(f"inkgrad.{home}"), name)
+            return value
+    raise AttributeError(f"module 'inkgrad' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_OPTIONAL_MODULES])

@@ -3,6 +3,7 @@
 import importlib
 import pkgutil
 import sys
+import warnings
 from typing import Annotated
 
 import typer
@@ -12,9 +13,7 @@ from inkgrad.cli import commands
 from inkgrad.errors import InkgradError
 
 # Plain help: Rich's takes longer to import than all the rest.
-app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
 
 for module in pkgutil.iter_modules(commands.__path__):
     app.command()(getattr(importlib.import_module(f"{commands.__name__}.{module.name}"), module.name))
@@ -35,7 +34,12 @@ def _root(
     """Train small neural networks fast, and read handwritten numbers."""
 
 
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
 def main() -> None:
+    warnings.showwarning = _show_warning
     try:
         app(prog_name="inkgrad")
     except InkgradError as error:

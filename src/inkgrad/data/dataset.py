@@ -19,9 +19,7 @@ class Dataset:
     def __init__(self, x: ArrayLike, y: ArrayLike) -> None:
         self.x = as_inputs(x)
         targets = _numbers(y, "targets")
-        self.y: NDArray[Any] = np.ascontiguousarray(
-            targets, np.float32 if targets.dtype.kind == "f" else np.int64
-        )
+        self.y: NDArray[Any] = np.ascontiguousarray(targets, np.float32 if targets.dtype.kind == "f" else np.int64)
         if self.x.ndim < 2:
             raise DataError(f"inputs need a row for each sample, as (n, features); got shape {self.x.shape}")
         if len(self.x) != len(self.y):
@@ -88,9 +86,7 @@ def require_finite(values: NDArray[Any], what: str) -> None:
         raise DataError(f"{what} {sample} holds NaN or infinity")
 
 
-def split(
-    samples: Any, valid: float = 0.2, *, seed: int = 0, shuffle: bool = True
-) -> tuple[Dataset, Dataset]:
+def split(samples: Any, valid: float = 0.2, *, seed: int = 0, shuffle: bool = True) -> tuple[Dataset, Dataset]:
     """Return (train, valid). `valid` is a share below 1 or a count; every sample lands in exactly one part.
 
     With `shuffle=False` the last rows are held out.

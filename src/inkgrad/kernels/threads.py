@@ -1,0 +1,116 @@
+"""The worker threads: how many there are, and starting, waking and stopping them."""
+
+import atexit
+import ctypes
+import functools
+import os
+import queue
+import sys
+import threading
+from typing import Any
+
+import numba
+import numpy as np
+
+from inkgrad.errors import InkgradError
+from inkgrad.kernels import scheduler
+from inkgrad.kernels.compiler import compile_native
+from inkgrad.kernels.memory import address, aligned, empty
+
+MAX_THREADS = 256
+SCRATCH = 1 << 17  # numbers that a task may use as it likes; sized for float64
+
+if sys.platform == "win32":
+    _give_up_core = ctypes.windll.kernel32.SwitchToThread
+else:
+    _give_up_core = ctypes.CDLL(None).sched_yield
+_REST = ctypes.cast(_give_up_core, ctypes.c_void_p).value
+
+
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.array = empty((SCRATCH,), np.float64)
+        self.address = address(self.array)
+
+
+_scratch = _Scratch()
+_board = aligned(np.zeros(scheduler.QUEUES + MAX_THREADS * scheduler.LINE), np.int64)
+_BOARD = address(_board)
+_workers: list[tuple[threading.Thread, queue.SimpleQueue[bool]]] = []
+_in_use = threading.Lock()
+# Small networks have too few tasks for more. Numba's figure follows the process's affinity.
+_threads = min(numba.config.NUMBA_NUM_THREADS, 8)
+
+
+def get_threads() -> int:
+    """The number of threads that kernels run on."""
+    return int(_threads)
+
+
+def set_threads(count: int) -> None:
+    """Run kernels on `count` threads. Results do not depend on it."""
+    global _threads
+    if not 1 <= count <= MAX_THREADS:
+        raise InkgradError(f"the number of threads must be from 1 to {MAX_THREADS}, not {count}")
+    _threads = int(count)
+
+
+def run(calls: bytes, tasks: int, repeats: int = 1) -> None:
+    """Run packed kernel calls, of which the largest has `tasks` tasks. Releases the GIL."""
+    lead, count, team = _native()[0], len(calls) // (8 * scheduler.WORDS), min(_threads, tasks)
+    # While another Python thread has the workers, this one does all its own tasks.
+    if team <= 1 or not _in_use.acquire(blocking=False):
+        lead(calls, count, repeats, _scratch.address, None, 1, None)
+        return
+    try:
+        while len(_workers) < team - 1:
+            _hire()
+        for _, bell in _workers[: team - 1]:
+            if bell.empty():
+                bell.put(True)
+        lead(calls, count, repeats, _scratch.address, _BOARD, team, _REST)
+    finally:
+        _in_use.release()
+
+
+@functools.cache
+def _native() -> tuple[Any, ...]:
+    ints, word = numba.types.CPointer(numba.int64), numba.int64
+    callables = []
+    for function, arguments in (
+        (scheduler.lead, [ints, word, word, word, ints, word, word]),
+        (scheduler.follow, [ints, word, word, word]),
+    ):
+        compiled = compile_native(function, arguments)
+        callables.append(ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arguments))(compiled.address))
+        _compiled.append(compiled)
+    return tuple(callables)
+
+
+_compiled: list[Any] = []  # owns the machine code
+
+
+def _hire() -> None:
+    member, bell = len(_workers) + 1, queue.SimpleQueue[bool]()
+
+    def serve() -> None:
+        while bell.get():
+            _native()[1](_BOARD, member, _scratch.address, _REST)
+
+    thread = threading.Thread(target=serve, name=f"inkgrad-{member}", daemon=True)
+    thread.start()
+    _workers.append((thread, bell))
+
+
+def _dismiss() -> None:
+    """Stop the workers and keep the lock. They are hired again when next needed."""
+    _in_use.acquire()
+    while _workers:
+        thread, bell = _workers.pop()
+        bell.put(False)
+        thread.join()
+
+
+atexit.register(_dismiss)
+if hasattr(os, "register_at_fork"):  # threads do not survive a fork
+    os.register_at_fork(before=_dismiss, after_in_parent=_in_use.release, after_in_child=_in_use.release)

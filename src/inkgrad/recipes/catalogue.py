@@ -1,0 +1,49 @@
+"""The recipes."""
+
+from functools import partial
+
+from inkgrad.errors import InkgradError
+from inkgrad.recipes import networks
+from inkgrad.recipes.recipe import Recipe
+from inkgrad.training.optimizers import SGD, Adam
+from inkgrad.training.schedules import one_cycle
+
+simple = Recipe(network=networks.perceptron, hidden=(128,), optimizer=SGD, lr=0.1, epochs=20, batch_size=64)
+
+linear = simple.changed(hidden=(), lr=0.01)
+
+deep = simple.changed(hidden=(128, 256))
+
+dropout = Recipe(
+    network=networks.perceptron_with_dropout,
+    hidden=(512,),
+    optimizer=SGD,
+    lr=0.2,
+    epochs=5,
+    batch_size=20,
+    valid=1 / 6,
+    shuffle_split=False,
+)
+
+lenet = Recipe(
+    network=networks.lenet,
+    hidden=(128,),
+    optimizer=partial(Adam, betas=(0.9, 0.99)),
+    lr=8e-3,
+    epochs=2,
+    batch_size=128,
+    schedule=one_cycle,
+    label_smoothing=0.1,
+    valid=0,
+    drop_last=True,
+)
+
+fast = lenet.changed(epochs=1, min_samples=60_000)
+
+RECIPES = {"linear": linear, "simple": simple, "deep": deep, "dropout": dropout, "lenet": lenet, "fast": fast}
+
+
+def get(name: str) -> Recipe:
+    if name not in RECIPES:
+        raise InkgradError(f"there is no recipe called {name!r}; choose from {', '.join(RECIPES)}")
+    return RECIPES[name]

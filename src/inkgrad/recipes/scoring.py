@@ -1,0 +1,30 @@
+"""Which samples a saved model should be scored on."""
+
+from typing import Any
+
+from inkgrad.data import loading
+from inkgrad.data.dataset import Dataset
+from inkgrad.errors import InkgradError
+from inkgrad.nn.model import Model
+from inkgrad.recipes import catalogue
+
+
+def samples_for(model: Model, source: Any = None) -> tuple[Dataset, str, str]:
+    """Return the samples, their source's name, and which they are: "test", "validation" or "all".
+
+    With no source, they are those that the model's own data kept from its training.
+    """
+    if model.classes is None or model.output_shape() != (len(model.classes),):
+        raise InkgradError("this model is not a classifier, so it has no accuracy to measure")
+    own = source is None
+    if own and (source := model.training.get("data", "arrays")) == "arrays":
+        raise InkgradError("this model does not name its data; say what to score it on with --data")
+    samples, which = loading.for_evaluation(source, model.classes)
+    if not own or which == "test":
+        return samples, str(source), which
+    settings = model.training.get("settings", {})
+    if settings.get("recipe") in catalogue.RECIPES:
+        data = catalogue.get(settings["recipe"]).changed(valid=settings.get("valid")).load(source)
+        if data.valid is not None and (data.classes, len(data.train)) == (model.classes, model.training["samples"]):
+            return data.valid, source, "validation"
+    raise InkgradError(f"{source} has no test split, and the model was trained on it; pass other samples with --data")

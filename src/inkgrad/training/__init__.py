@@ -1,0 +1,1 @@
+"""The Learner, and what it is put together from."""

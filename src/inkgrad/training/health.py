@@ -1,0 +1,49 @@
+"""Noticing a run that has gone wrong."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from inkgrad.errors import DivergedError, TrainingWarning
+from inkgrad.kernels.memory import Array
+
+if TYPE_CHECKING:
+    from inkgrad.training.learner import Learner
+    from inkgrad.training.stepper import Stepper
+
+
+def check_losses(losses: Array, steps_before: int, learner: Learner) -> None:
+    if not (finite := np.isfinite(losses)).all():
+        first = int(finite.argmin())
+        where = f"step {steps_before + first + 1} (epoch {len(learner.history) + 1})"
+        raise DivergedError(f"the loss became {losses[first]} at {where}; {_advice(learner.run.lr)}")
+
+
+def check_weights(learner: Learner) -> None:
+    """The last update of an epoch has no loss after it to give it away."""
+    if not all(np.isfinite(parameter.data).all() for parameter in learner.parameters()):
+        raise DivergedError(f"a weight was no longer finite after step {learner.step}; {_advice(learner.run.lr)}")
+
+
+def warn_if_guessing(stepper: Stepper, lr: float | None) -> None:
+    """Too high a rate often kills every unit without ever reaching NaN."""
+    if stepper.outputs is None:
+        return
+    recent = max(1000, stepper.samples // 4)
+    labels = stepper.labels()[-recent:]
+    reached = float(np.mean(stepper.outputs[-recent:].argmax(1) == labels))
+    chance = np.unique(labels, return_counts=True)[1].max() / len(labels)
+    if chance < 1 and reached < chance + 0.05 * (1 - chance):
+        warnings.warn(
+            f"training is stuck at chance: {reached:.1%} right, where always naming the commonest class gets "
+            f"{chance:.1%}; {_advice(lr)}, or if it is tiny, a higher one",
+            TrainingWarning,
+            stacklevel=3,
+        )
+
+
+def _advice(lr: float | None) -> str:
+    return "try a lower learning rate" + (f", such as {lr / 10:g}" if lr else "")

@@ -1,0 +1,307 @@
+"""The `Learner`: data, a model, an optimizer and a loss, and the loop over epochs that joins them."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from inkgrad.autograd import randomness
+from inkgrad.autograd.losses import cross_entropy
+from inkgrad.autograd.tape import no_grad
+from inkgrad.autograd.tensor import Tensor
+from inkgrad.data.batches import check_count
+from inkgrad.data.dataset import Data, Dataset, as_dataset
+from inkgrad.errors import DataError, InkgradError
+from inkgrad.files import PathLike
+from inkgrad.kernels.memory import Array
+from inkgrad.nn.containers import Function
+from inkgrad.nn.inputs import Inputs
+from inkgrad.nn.losses import as_loss, is_built_in_loss
+from inkgrad.nn.model import Model
+from inkgrad.nn.module import Module, Parameter, walk
+from inkgrad.training import checkpoint, health
+from inkgrad.training.augment import Augment
+from inkgrad.training.callbacks import Callback
+from inkgrad.training.checkpoint import name_of
+from inkgrad.training.history import History
+from inkgrad.training.metrics import Metric, accuracy
+from inkgrad.training.progress import Progress
+from inkgrad.training.schedules import Schedule, constant
+from inkgrad.training.stepper import Stepper, apply_loss, parts_of
+
+_TICK = 0.05  # seconds between looks at the loss, the progress bar and Ctrl-C
+
+
+class Learner:
+    """Trains `model`, which is an `nn.Module` or any function from a Tensor to a Tensor.
+
+    data       a Data, a Dataset, an (x, y) pair, or the (train, valid) pair that `split` returns
+    optimizer  a built-in one, or any object with `step()`, an `lr`, and its tensors in an attribute
+    loss       loss(output, targets), a Tensor holding the batch's mean
+    metrics    functions of (outputs, targets) as arrays, or a dict that names them; accuracy for a classifier
+    callbacks  None shows progress; give a list, even an empty one, to choose for yourself
+    seed       decides shuffling, dropout and augmentation
+    epochs, schedule  what `fit` uses unless it is told otherwise
+    replay     False runs every step through Python, to the same bits
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        model: Callable[[Tensor], Tensor],
+        optimizer: Any,
+        loss: Callable[..., Tensor] = cross_entropy,
+        metrics: Iterable[Metric] | Mapping[str, Metric] | Metric | None = None,
+        *,
+        batch_size: int = 64,
+        callbacks: Iterable[Callback] | None = None,
+        seed: int | None = None,
+        augment: Augment | None = None,
+        epochs: int = 1,
+        schedule: Schedule = constant,
+        shuffle: bool = True,
+        drop_last: bool = False,
+        replay: bool = True,
+    ) -> None:
+        if isinstance(optimizer, type) or not hasattr(optimizer, "step"):
+            raise InkgradError("the optimizer must be an object with step(), such as optim.SGD(model.parameters())")
+        self.data, self.model, self.optimizer, self.loss = _as_data(data), model, optimizer, as_loss(loss)
+        self.batch_size, self.shuffle, self.drop_last = check_count(batch_size, "batch_size"), shuffle, drop_last
+        self.seed = randomness.current_seed() if seed is None else randomness.check_seed(seed)
+        self.augment, self.epochs, self.schedule, self.replay = augment, epochs, schedule, replay
+        self.callbacks = [Progress()] if callbacks is None else list(callbacks)
+        self.notes: dict[str, Any] = {}  # saved in the model file, beside how it was trained
+        self.history = History()
+        self.step = 0  # steps taken, over all fits
+        self.fits = 0  # calls of `fit` finished
+        self.run = checkpoint.Run(0, 0.0)  # the current or last `fit`
+        self.train_seconds = 0.0
+        self._stepper: Stepper | None = None
+        self._predictor: Model | None = None
+        own, trained = model.parameters() if isinstance(model, Module) else [], self._optimized()
+        if own and trained and set(map(id, own)).isdisjoint(map(id, trained)):
+            raise InkgradError("the optimizer holds none of this model's parameters; was it made for another?")
+        self.metrics = _named([accuracy] if metrics is None and self._classifies() else metrics)
+
+    # Training
+
+    def fit(
+        self,
+        epochs: int | None = None,
+        lr: float | None = None,
+        *,
+        schedule: Schedule | None = None,
+        resume: PathLike | None = None,
+    ) -> History:
+        """Train for `epochs` more epochs, and return the history of all of them so far.
+
+        `lr` replaces the optimizer's rate; with a schedule it is the peak. `resume` names the file of a
+        Checkpoint callback: if it exists, this call does only what was left to do.
+        """
+        began = time.perf_counter()
+        schedule = schedule or self.schedule
+        if lr is not None:
+            if not 0 <= lr < math.inf:
+                raise InkgradError(f"the learning rate must be at least 0 and finite, not {lr}")
+            self.optimizer.lr = lr
+        peak = getattr(self.optimizer, "lr", None)
+        if peak is None and schedule is not constant:
+            raise InkgradError("a schedule needs a learning rate: pass lr, or give the optimizer an `lr`")
+        epochs = check_count(self.epochs if epochs is None else epochs, "epochs")
+        self.run = checkpoint.Run(epochs, peak, name_of(schedule), checkpoint.checksum(self.data.train))
+        try:
+            self._call("before_fit")
+            if resume is not None and Path(resume).exists():
+                checkpoint.resume(self, resume)
+            trains = self.run.done < self.run.epochs and not self.run.stopped
+            while self.run.done < self.run.epochs and not self.run.stopped:
+                self._epoch(schedule)
+            if not self.run.skipped:
+                self._call("after_fit")
+            if trains and self._stepper is not None and self._classifies():
+                health.warn_if_guessing(self._stepper, peak)
+        finally:
+            if schedule is not constant:
+                self.optimizer.lr = peak
+            self._stepper = None  # frees the step's buffers
+            self._call("close")
+        self.fits += 1
+        self.train_seconds += time.perf_counter() - began
+        return self.history
+
+    def stop(self) -> None:
+        """End the current fit once this epoch is over."""
+        self.run.stopped = True
+
+    def _epoch(self, schedule: Schedule) -> None:
+        self._call("before_epoch")
+        began = time.perf_counter()
+        stepwise = any(type(callback).after_step is not Callback.after_step for callback in self.callbacks)
+        stepper = self._stepper
+        if stepper is None or any(a is not b for a, b in zip(stepper.parts, parts_of(self), strict=True)):
+            keeps_outputs = bool(self.metrics) or self._classifies()
+            stepper = self._stepper = Stepper(self, schedule is not constant, keeps_outputs, stepwise)
+        stepper.start_epoch(self.seed, len(self.history), self.step)
+        if stepper.rates is not None:
+            first, total = self.run.done * stepper.batches, self.run.epochs * stepper.batches
+            stepper.rates[:] = [self.run.lr * schedule(first + i, total) for i in range(stepper.batches)]
+
+        chunk = 1
+        while (before := stepper.done) < stepper.batches:
+            tick = time.perf_counter()
+            stepper.advance(chunk)
+            taken, self.step = stepper.done - before, self.step + stepper.done - before
+            health.check_losses(stepper.losses[before : stepper.done], self.step - taken, self)
+            if stepwise:
+                self._call("after_step")
+            else:
+                chunk = max(1, int(_TICK * taken / max(time.perf_counter() - tick, 1e-6)))
+            self._call("on_progress")
+        seconds = time.perf_counter() - began
+
+        health.check_weights(self)
+        record: dict[str, Any] = {"epoch": len(self.history) + 1, "loss": stepper.mean_loss()}
+        if self.metrics and stepper.outputs is not None:
+            record |= {
+                f"train_{name}": value for name, value in self._measure(stepper.outputs, stepper.labels()).items()
+            }
+        self.run.done += 1
+        self._call("before_validation")
+        if self.data.valid is not None:
+            record |= {f"valid_{name}": value for name, value in self.evaluate(self.data.valid).items()}
+        lr = getattr(self.optimizer, "lr", None)
+        self.history.append(record | {"seconds": seconds, "lr": lr and float(lr), "replayed": stepper.replayed})
+        self._call("after_epoch")
+
+    def _call(self, hook: str) -> None:
+        for callback in sorted(self.callbacks, key=lambda callback: callback.order):
+            getattr(callback, hook)(self)
+
+    @property
+    def steps_per_epoch(self) -> int:
+        whole, rest = divmod(len(self.data.train), check_count(self.batch_size, "batch_size"))
+        return whole + (rest > 0 and not (self.drop_last and whole))
+
+    @property
+    def batch_losses(self) -> Array:
+        """For callbacks: the loss of each step so far in this epoch."""
+        return np.zeros(0) if self._stepper is None else self._stepper.losses[: self._stepper.done]
+
+    # Using the result
+
+    def evaluate(self, samples: Any = None) -> dict[str, float]:
+        """The loss and each metric on a Dataset or an (x, y) pair; by default, on the validation set."""
+        if samples is None and self.data.valid is None:
+            raise DataError("there is no validation set; pass the samples to evaluate, such as data.test")
+        x, y = as_dataset(self.data.valid if samples is None else samples)
+        outputs = self._model().outputs(x).reshape(len(x), *self.output_shape())
+        size = 4096 if is_built_in_loss(self.loss) else self.batch_size  # a user's loss may need batches
+        with no_grad():
+            parts = [(Tensor(outputs[i : i + size]), Tensor(y[i : i + size])) for i in range(0, len(x), size)]
+            loss = sum(apply_loss(self.loss, output, target).item() * len(target) for output, target in parts)
+        return {"loss": loss / len(x), **self._measure(outputs, y)}
+
+    def predict(self, images: Any) -> Any:
+        """See `Model.predict`."""
+        return self._model().predict(images)
+
+    def predict_proba(self, images: Any) -> Array:
+        """See `Model.predict_proba`."""
+        return self._model().predict_proba(images)
+
+    def as_model(self) -> Model:
+        """The network, not copied, with its class names and the record of its training."""
+        network = self.model if isinstance(self.model, Module) else Function(self.model, self.parameters())
+        return Model(network, self._model().inputs, self.classes, checkpoint.describe(self))
+
+    def save(self, path: PathLike) -> None:
+        """Write a model file for `inkgrad.load`."""
+        self.as_model().save(path)
+
+    def save_checkpoint(self, path: PathLike) -> None:
+        """Write the model together with all that training needs to go on."""
+        checkpoint.save(self, path)
+
+    def restore(self, path: PathLike) -> None:
+        """Take the weights, optimizer state and history of a checkpoint. The next `fit` goes on from there."""
+        checkpoint.restore(self, path)
+
+    # Looking at it
+
+    def parameters(self) -> list[Tensor]:
+        """The model's parameters, and any other tensors that the optimizer trains."""
+        own = self.model.parameters() if isinstance(self.model, Module) else []
+        return list({id(tensor): tensor for tensor in own + self._optimized()}.values())
+
+    @property
+    def classes(self) -> tuple[str, ...] | None:
+        """A name for each of a classifier's outputs."""
+        if not self._classifies():
+            return self.data.classes if len(self.output_shape()) > 1 else None  # a line reader's alphabet
+        names, (count,) = self.data.classes or (), self.output_shape()
+        return (*names, *map(str, range(len(names), count)))[:count]
+
+    def output_shape(self) -> tuple[int, ...]:
+        """The shape of the model's output for one sample."""
+        self._model()
+        return self._output_shape
+
+    def __repr__(self) -> str:
+        splits = {"train": self.data.train, "valid": self.data.valid, "test": self.data.test}
+        sizes = ", ".join(f"{len(part):,} {name}" for name, part in splits.items() if part is not None)
+        optimizer = self.optimizer if hasattr(self.optimizer, "settings") else name_of(self.optimizer)
+        lines = [
+            f"data: {self.data.name} ({sizes}), in batches of {self.batch_size}",
+            f"model: {self.model if isinstance(self.model, Module) else name_of(self.model)}",
+            f"parameters: {sum(parameter.size for parameter in self.parameters()):,}",
+            f"optimizer: {optimizer}",
+            f"loss: {self.loss if isinstance(self.loss, Module) else name_of(self.loss)}",
+            f"metrics: {', '.join(self.metrics) or 'none'}",
+            f"trained: {len(self.history)} epochs",
+        ]
+        return "Learner(\n  " + "\n".join(lines).replace("\n", "\n  ") + "\n)"
+
+    def _model(self) -> Model:
+        x, known = self.data.train.x, self._predictor
+        if known is None or known.network is not self.model or known.inputs.shape != x.shape[1:]:
+            known = Model(self.model, Inputs.of(x))
+            self._output_shape = known.outputs(x[:2], check=False).shape[1:]
+            self._predictor = known
+            known.classes = self.classes
+        return known
+
+    def _classifies(self) -> bool:
+        y, shape = self.data.train.y, self.output_shape()
+        return y.ndim == len(shape) == 1 and shape[0] > 1 and (y.dtype.kind != "f" or not (y % 1).any())
+
+    def _optimized(self) -> list[Tensor]:
+        held = getattr(self.optimizer, "__dict__", {})
+        return [
+            part
+            for _, part in walk(held)
+            if isinstance(part, Tensor) and (part.requires_grad or isinstance(part, Parameter))
+        ]
+
+    def _measure(self, outputs: Array, targets: Array) -> dict[str, float]:
+        return {name: float(metric(outputs, targets)) for name, metric in self.metrics.items()}
+
+
+def _as_data(data: Any) -> Data:
+    if isinstance(data, Data):
+        return data
+    if isinstance(data, tuple | list) and data and all(isinstance(part, Dataset | tuple) for part in data):
+        return Data(*data)
+    return Data(data)
+
+
+def _named(metrics: Any) -> dict[str, Metric]:
+    if metrics is None or isinstance(metrics, Mapping):
+        return dict(metrics or {})
+    named: dict[str, Metric] = {}
+    for metric in [metrics] if callable(metrics) else metrics:
+        name = name_of(metric).strip("<>")
+        named[name if name not in (*named, "loss") else f"{name}_{len(named) + 1}"] = metric
+    return named

@@ -1,0 +1,71 @@
+"""Metrics. Each takes NumPy arrays of all the outputs and targets of a set, so every sample counts once."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from inkgrad.autograd.losses import class_labels
+from inkgrad.data.dataset import as_dataset
+from inkgrad.errors import InkgradError, ShapeError
+from inkgrad.kernels.memory import Array
+from inkgrad.nn.model import Model
+
+Metric = Callable[[Array, Array], Any]
+
+
+def accuracy(outputs: Any, labels: Any) -> float:
+    """The share of (n, classes) outputs whose largest is at the right label."""
+    outputs, labels = np.asarray(outputs), np.asarray(labels)
+    if outputs.ndim != 2 or labels.shape != outputs.shape[:1]:
+        raise ShapeError(f"accuracy needs (n, classes) outputs and (n,) labels, not {outputs.shape} and {labels.shape}")
+    return float(np.mean(outputs.argmax(1) == labels))
+
+
+@dataclass(frozen=True)
+class Scores:
+    """How a classifier did. `confusion[i, j]` counts the samples of class i that were taken for class j."""
+
+    classes: tuple[str, ...]
+    confusion: Array
+
+    @classmethod
+    def of(cls, model: Model, samples: Any) -> "Scores":
+        """Score a classifier on a Dataset or an (x, y) pair."""
+        if model.classes is None:
+            raise InkgradError("this model is not a classifier, so it has no accuracy to measure")
+        (x, y), count = as_dataset(samples), len(model.classes)
+        labels = class_labels((len(x), count), y)
+        pairs = labels * count + model.predict(x)
+        return cls(model.classes, np.bincount(pairs, minlength=count**2).reshape(count, count))
+
+    @property
+    def samples(self) -> int:
+        return int(self.confusion.sum())
+
+    @property
+    def accuracy(self) -> float:
+        return float(self.confusion.trace() / self.samples)
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% interval for the accuracy."""
+        z, n, p = 1.959964, self.samples, self.accuracy
+        centre, spread = p + z * z / (2 * n), z * math.sqrt(p * (1 - p) / n + z * z / (4 * n * n))
+        return max(0, (centre - spread) / (1 + z * z / n)), min(1, (centre + spread) / (1 + z * z / n))
+
+    def per_class(self) -> list[dict[str, Any]]:
+        """Each class's count, recall, precision and F1. A figure with nothing to divide by is None."""
+        counts = (self.confusion.diagonal().tolist(), self.confusion.sum(1).tolist(), self.confusion.sum(0).tolist())
+        return [
+            {
+                "class": name,
+                "count": present,
+                "recall": right / present if present else None,
+                "precision": right / guessed if guessed else None,
+                "f1": 2 * right / (present + guessed) if present + guessed else None,
+            }
+            for name, right, present, guessed in zip(self.classes, *counts, strict=True)
+        ]
