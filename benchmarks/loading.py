@@ -70,18 +70,14 @@ def write(form, path, x, y, copies):
             pickle.dump((rows / np.float32(256), y), file, 4)
     elif form.endswith("csv"):
         cells = [str(level) if form == "csv" else f"{level / 255:.6g}" for level in range(256)]
-        body = "".join(
-            f"{n},{','.join([cells[v] for v in row.tolist()])}\n" for n, row in zip(y, rows, strict=True)
-        )
+        body = "".join(f"{n},{','.join([cells[v] for v in row.tolist()])}\n" for n, row in zip(y, rows, strict=True))
         with path.open("w") as file:
             file.writelines([f"label,{','.join(f'pixel{i}' for i in range(784))}\n", *[body] * copies])
     else:
         import datasets as hugging_face
 
         features = hugging_face.Features(image=hugging_face.Image(), label=hugging_face.ClassLabel(10))
-        table = pa.table(
-            {"image": [{"bytes": png(i), "path": None} for i in x], "label": y}, features.arrow_schema
-        )
+        table = pa.table({"image": [{"bytes": png(i), "path": None} for i in x], "label": y}, features.arrow_schema)
         pq.write_table(pa.concat_tables([table] * copies), path, row_group_size=1000)
 
 
@@ -116,9 +112,7 @@ def peers(form, path):
         return {
             "pandas.read_csv": lambda: pd.read_csv(path, dtype=dtype).to_numpy(),
             "np.loadtxt": lambda: np.loadtxt(path, dtype, delimiter=",", skiprows=1),
-            "pyarrow.csv.read_csv": lambda: pyarrow.csv.read_csv(
-                path, pyarrow.csv.ReadOptions(block_size=2**23)
-            ),
+            "pyarrow.csv.read_csv": lambda: pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(block_size=2**23)),
         }
     import datasets as hugging_face
 
@@ -157,8 +151,7 @@ def measure(form, path, pixels):
     shown = subprocess.check_output([sys.executable, "-c", RELAY, MEASURE, str(path)])
     seconds, peak = map(float, shown.split())
     print(
-        f"{form}, {pixels // 784:,} images: {seconds:.2f} s, "
-        f"peak {peak / 1e6:.0f} MB, {peak / pixels:.2f}x the pixels"
+        f"{form}, {pixels // 784:,} images: {seconds:.2f} s, peak {peak / 1e6:.0f} MB, {peak / pixels:.2f}x the pixels"
     )
 
 

@@ -87,9 +87,7 @@ def test_however_it_was_saved_a_file_gives_the_same_digits(load, rows, digits, a
 @pytest.mark.parametrize("arrange", [list, last])
 def test_text_labels_with_no_header(load, rows, digits, assert_holds, arrange):
     names = [f"class {row[0]}" for row in rows]
-    assert_holds(
-        load(text(arrange([[n, *row[1:]] for n, row in zip(names, rows, strict=True)]))), digits[0], names
-    )
+    assert_holds(load(text(arrange([[n, *row[1:]] for n, row in zip(names, rows, strict=True)]))), digits[0], names)
 
 
 def test_the_label_is_found_beside_noisy_paper(load, digits, assert_holds):

@@ -129,9 +129,7 @@ def test_a_pickle_from_python_2(tmp_path):
         )  # fmt: skip
 
     x = np.array([[0.5, -1.25], [3, 200]], ">f4")
-    content = (
-        b"\x80\x02" + array(b"K\x02K\x02\x86", b"f4", x.tobytes()) + array(b"K\x02\x85", b"u1", b"\xc8\x01")
-    )
+    content = b"\x80\x02" + array(b"K\x02K\x02\x86", b"f4", x.tobytes()) + array(b"K\x02\x85", b"u1", b"\xc8\x01")
     (tmp_path / "old.pkl").write_bytes(content + b"\x86.")
     data = datasets.load(tmp_path / "old.pkl", valid=0)
     np.testing.assert_array_equal(data.train.x, x)
@@ -140,9 +138,7 @@ def test_a_pickle_from_python_2(tmp_path):
 
 def test_a_pickle_cannot_run_code_or_hold_objects(tmp_path):
     marker = tmp_path / "ran"
-    (tmp_path / "code.pkl").write_bytes(
-        b"cos\nmkdir\n(V" + str(marker).encode("raw_unicode_escape") + b"\ntR."
-    )
+    (tmp_path / "code.pkl").write_bytes(b"cos\nmkdir\n(V" + str(marker).encode("raw_unicode_escape") + b"\ntR.")
     with pytest.raises(DataError, match=r"asks to run os\.mkdir"):
         datasets.load(tmp_path / "code.pkl")
     assert not marker.exists()
@@ -160,9 +156,7 @@ def test_hugging_face_parquet_with_shards_and_class_names(tmp_path, digits, asse
         "train-00001-of-00002": slice(25, 40),
         "test-00000-of-00001": slice(40, 60),
     }.items():
-        pq.write_table(
-            hugging_face_table(x[rows], y[rows], names.tolist()), tmp_path / f"mnist/{name}.parquet"
-        )
+        pq.write_table(hugging_face_table(x[rows], y[rows], names.tolist()), tmp_path / f"mnist/{name}.parquet")
     data = datasets.load(tmp_path, valid=0)
     assert data.classes == tuple(names)
     assert_holds(data, x[:40], names[y[:40]])
@@ -195,9 +189,7 @@ def test_a_folder_for_each_class_keeps_the_order_of_numbered_files(tmp_path, dig
     for row, (image, label) in enumerate(zip(x, y, strict=True)):
         folder = tmp_path / "mnist_png" / ("training" if row < 40 else "testing") / str(label)
         folder.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(image).convert("RGB" if row % 3 else "L").save(
-            folder / f"{row}.{'png' if row % 2 else 'BMP'}"
-        )
+        Image.fromarray(image).convert("RGB" if row % 3 else "L").save(folder / f"{row}.{'png' if row % 2 else 'BMP'}")
         (folder / "._0.png").write_bytes(b"left by macOS")
     data = datasets.load(tmp_path, valid=0)
     assert_holds(data, x[:40], y[:40])

@@ -37,15 +37,11 @@ def server(monkeypatch, tmp_path, digits, idx_bytes):
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         for name, array in zip(named.IDX_FILES, arrays, strict=True):
             stored = array.transpose(0, 2, 1) if array.ndim == 3 else array + 1
-            archive.writestr(
-                f"gzip/emnist-letters-{name.replace('t10k', 'test')}", gzip.compress(idx_bytes(stored))
-            )
+            archive.writestr(f"gzip/emnist-letters-{name.replace('t10k', 'test')}", gzip.compress(idx_bytes(stored)))
     served = http.server.HTTPServer(("127.0.0.1", 0), Handler)
     served.files, served.asked, served.cut = {**files, "gzip.zip": packed.getvalue()}, [], None
     md5 = {name: hashlib.md5(content).hexdigest() for name, content in served.files.items()}
-    monkeypatch.setattr(
-        named, "ADDRESSES", dict.fromkeys(named.ADDRESSES, f"http://127.0.0.1:{served.server_port}/")
-    )
+    monkeypatch.setattr(named, "ADDRESSES", dict.fromkeys(named.ADDRESSES, f"http://127.0.0.1:{served.server_port}/"))
     monkeypatch.setattr(named, "CHECKSUMS", {n: {f: md5[f] for f in fs} for n, fs in named.CHECKSUMS.items()})
     monkeypatch.setenv("INKGRAD_CACHE", str(tmp_path))
     monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -84,16 +84,10 @@ def _member(path: Path, name: str) -> NDArray[Any]:
 def _array(stream: IO[bytes], room: int) -> NDArray[Any]:
     """Unlike np.load, this holds the header against the file's size before it takes any memory."""
     try:
-        read_header = (
-            npy.read_array_header_1_0 if npy.read_magic(stream)[0] == 1 else npy.read_array_header_2_0
-        )
+        read_header = npy.read_array_header_1_0 if npy.read_magic(stream)[0] == 1 else npy.read_array_header_2_0
         shape, column_major, dtype = read_header(stream)
     except (ValueError, SyntaxError, TypeError, tokenize.TokenError) as error:
         raise DataError("its header is not a NumPy array's") from error
     if dtype.kind not in "biufSU":
         raise DataError(f"it holds {dtype} values; save numbers as floats or integers, and text as str")
-    return (
-        read_array(stream, shape[::-1], dtype, room).T
-        if column_major
-        else read_array(stream, shape, dtype, room)
-    )
+    return read_array(stream, shape[::-1], dtype, room).T if column_major else read_array(stream, shape, dtype, room)

@@ -24,9 +24,7 @@ def open_parquet(files: dict[str, list[Path]]) -> Source:
     with _parquet(next(iter(files.values()))[0]) as file:
         described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
         names = _class_names(described.get("info", {}).get("features", {}))
-    splits: dict[str, Any] = {
-        split: partial(_read_shards, paths, bool(names)) for split, paths in files.items()
-    }
+    splits: dict[str, Any] = {split: partial(_read_shards, paths, bool(names)) for split, paths in files.items()}
     return Source("Parquet", splits, names)
 
 

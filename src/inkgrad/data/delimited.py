@@ -53,9 +53,7 @@ class _Reader:
         self._separator = _separator([head[line] for line in filled])
         rows = [self._cells(self._with_points(head[line])) for line in filled]
         names, first = _header(rows)
-        text_columns = [
-            c for c, cell in enumerate(rows[first] if first < len(rows) else []) if _is_text(cell)
-        ]
+        text_columns = [c for c, cell in enumerate(rows[first] if first < len(rows) else []) if _is_text(cell)]
         self._table = Table(names, text_columns, lambda row: f"row {np.concatenate(self._line_numbers)[row]}")
         self._lines_done = filled[first] if first < len(rows) else len(head)
         self._head = "".join(head[self._lines_done :])
@@ -66,9 +64,7 @@ class _Reader:
         for block in self._blocks():
             first_line = self._lines_done + 1
             plain = _plain_numbers(block, self._separator, len(table.names))
-            if plain is not None and all(
-                plain[:, c].max(initial=0) < NOT_PLAIN for c in (inner, table.apart)
-            ):
+            if plain is not None and all(plain[:, c].max(initial=0) < NOT_PLAIN for c in (inner, table.apart)):
                 self._lines_done += len(plain)
                 self._line_numbers.append(first_line + np.arange(len(plain)))
                 table.add(plain[:, inner], list(plain[:, table.apart].T))

@@ -28,14 +28,10 @@ SUFFIXES = {
 def open_pictures(folder: Path) -> Source:
     """Its `splits` are empty if `folder` holds no pictures."""
     inside = with_pictures(folder)
-    splits = {
-        split: path for path in inside for split in SPLIT_WORDS if path.name.lower() in SPLIT_WORDS[split]
-    }
+    splits = {split: path for path in inside for split in SPLIT_WORDS if path.name.lower() in SPLIT_WORDS[split]}
     if splits and len(splits) < len(inside):
         others = ", ".join(path.name for path in inside if path not in splits.values())
-        raise DataError(
-            f"{folder} has pictures in folders that are not splits, beside those that are: {others}"
-        )
+        raise DataError(f"{folder} has pictures in folders that are not splits, beside those that are: {others}")
     if len(inside) == 1 and not splits and any(path.is_dir() for path in visible(inside[0])):
         return open_pictures(inside[0])  # the extra level that unzipping leaves
     if not splits and _pictures(folder, first_only=True):

@@ -39,9 +39,7 @@ def open_idx(files: Iterable[Path]) -> Source:
         if name := NAME.fullmatch(path.name):
             pair, role = pairs.setdefault(name["prefix"].lower(), {}), name["role"].lower()
             if role in pair and pair[role].parent != path.parent:
-                raise DataError(
-                    f"both {path.parent} and {pair[role].parent} hold IDX files; give the path of one"
-                )
+                raise DataError(f"both {path.parent} and {pair[role].parent} hold IDX files; give the path of one")
             pair[role] = path
     source = Source("IDX", {})
     for prefix, pair in pairs.items():
@@ -62,11 +60,7 @@ def open_idx_file(path: Path) -> Source:
     if not (name := NAME.fullmatch(path.name)):
         return Source("IDX", {"train": partial(_read_pair, path, None)})
     beside = {file: match for file in path.parent.iterdir() if (match := NAME.fullmatch(file.name))}
-    partners = [
-        f
-        for f, match in beside.items()
-        if match["prefix"] == name["prefix"] and match["role"] != name["role"]
-    ]
+    partners = [f for f, match in beside.items() if match["prefix"] == name["prefix"] and match["role"] != name["role"]]
     (read,) = open_idx([path, *partners]).splits.values()
     return Source("IDX", {"train": read})
 

@@ -49,9 +49,7 @@ class Labels(NamedTuple):
 
 def in_order(names: Iterable[str]) -> tuple[str, ...]:
     """Each name once: numbers by value, so that 10 follows 9, then text."""
-    return tuple(
-        sorted(set(names), key=lambda name: (int(name) if WHOLE_NUMBER.fullmatch(name) else np.inf, name))
-    )
+    return tuple(sorted(set(names), key=lambda name: (int(name) if WHOLE_NUMBER.fullmatch(name) else np.inf, name)))
 
 
 def _unique(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -17,9 +17,7 @@ from inkgrad.data.source import SPLIT_WORDS, Samples, Source, joined, require_on
 from inkgrad.data.streams import reading
 from inkgrad.errors import DataError
 
-NO_LABELS = (
-    "it has no labels; name a table's label column 'label', or sort pictures into a folder for each class"
-)
+NO_LABELS = "it has no labels; name a table's label column 'label', or sort pictures into a folder for each class"
 
 
 @dataclass
@@ -87,10 +85,11 @@ def mnist(valid: float = 0.2, *, seed: int = 0, shuffle: bool = True) -> Data:
     return load("mnist", valid, seed=seed, shuffle=shuffle)
 
 
-def for_evaluation(source: Any, classes: Sequence[str]) -> tuple[Dataset, str]:
+def for_evaluation(source: Any, classes: Sequence[str], *, brightest: float = 255) -> tuple[Dataset, str]:
     """The samples to score a model on, and which they are: the "test" split if there is one, else "all".
 
     Labels are matched to the model's `classes` by name, so a file with only some of them scores rightly.
+    `brightest` is the model's `inputs.high`: one that was trained on pixels from 0 to 1 gets those.
     """
     name, opened = open_source(source)
     splits = _read(name, opened, {"test"})
@@ -101,14 +100,14 @@ def for_evaluation(source: Any, classes: Sequence[str]) -> tuple[Dataset, str]:
         if not labels:
             raise DataError(NO_LABELS)
         parts = [Samples(splits[part].x, _matched(labels[part], opened, tuple(classes))) for part in labels]
-        return _dataset(joined(parts)), "test" if "test" in labels else "all"
+        return _dataset(_on_scale(joined(parts), brightest)), "test" if "test" in labels else "all"
 
 
-def for_prediction(source: Any) -> Samples:
+def for_prediction(source: Any, *, brightest: float = 255) -> Samples:
     """The test split if there is one, else everything, in the source's order and without labels."""
     name, opened = open_source(source)
     splits = _read(name, opened, {"test"} if "test" in opened.splits else opened.splits)
-    return joined([samples._replace(labels=None) for samples in splits.values()])
+    return _on_scale(joined([samples._replace(labels=None) for samples in splits.values()]), brightest)
 
 
 def _read(name: str, opened: Source, wanted: Collection[str]) -> dict[str, Samples]:
@@ -137,6 +136,12 @@ def _labels(name: str, splits: dict[str, Samples]) -> dict[str, Labels]:
                 if len(labels) != len(x):
                     raise DataError(f"its {part} split has {len(x):,} inputs but {len(labels):,} labels")
     return found
+
+
+def _on_scale(samples: Samples, brightest: float) -> Samples:
+    if samples.x.dtype == np.uint8 and samples.x.ndim > 2 and 255 / 256 <= brightest <= 1:
+        return samples._replace(x=samples.x * np.float32(brightest / 255))
+    return samples
 
 
 def _dataset(samples: Samples) -> Dataset:

@@ -119,9 +119,7 @@ def _read_sequence(sequence: Any) -> Samples:
         for position in range(len(sequence)):
             sample = sequence[position]
             if isinstance(sample, Mapping):
-                found = (
-                    [sample[name] for name in names if name in sample] for names in (INPUT_NAMES, LABEL_NAMES)
-                )
+                found = ([sample[name] for name in names if name in sample] for names in (INPUT_NAMES, LABEL_NAMES))
                 sample = tuple(values[0] for values in found if values)
             if not isinstance(sample, tuple | list) or len(sample) != 2:
                 raise DataError(f"sample {position} (counting from 0) is not an (image, label) pair")

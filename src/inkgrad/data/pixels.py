@@ -22,9 +22,7 @@ def as_images(splits: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
         if x.dtype.kind not in "biuf":
             raise DataError(f"the inputs must be numbers, not {x.dtype}")
         if x.ndim < 2 or x.size == 0:
-            raise DataError(
-                f"expected a row or an image for each sample, but the inputs have shape {x.shape}"
-            )
+            raise DataError(f"expected a row or an image for each sample, but the inputs have shape {x.shape}")
     pixels = [found for x in splits if (found := _grey_levels(x)) is not None]
     are_pixels = len(pixels) == len(splits)
     return _without_equal_channels([_laid_out(x, are_pixels) for x in (pixels if are_pixels else splits)])

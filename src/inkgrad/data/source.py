@@ -35,9 +35,7 @@ class Source:
     label_names: dict[int, str] | None = None  # what the label numbers stand for, where the source says
 
     @classmethod
-    def of(
-        cls, format: str, splits: dict[str, Samples], label_names: dict[int, str] | None = None
-    ) -> "Source":
+    def of(cls, format: str, splits: dict[str, Samples], label_names: dict[int, str] | None = None) -> "Source":
         """A source whose splits are in memory already."""
         return cls(format, {split: _constant(samples) for split, samples in splits.items()}, label_names)
 

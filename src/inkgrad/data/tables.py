@@ -18,9 +18,7 @@ from inkgrad.data.streams import require_within_limit
 from inkgrad.errors import DataError
 
 LABEL_NAMES = {"label", "labels", "class", "target", "digit"}
-INDEX_NAME = re.compile(
-    r"|index|idx|no\.?|row|(image|img|row|sample)?[ _]?id|unnamed: \d+|__index_level_\d+__"
-)
+INDEX_NAME = re.compile(r"|index|idx|no\.?|row|(image|img|row|sample)?[ _]?id|unnamed: \d+|__index_level_\d+__")
 ADD_A_HEADER = "add a header row that names the label column 'label'"
 
 
@@ -64,9 +62,7 @@ class Table:
             if self._dtype == np.uint8:
                 self._content = bytearray(np.frombuffer(self._content, np.uint8).astype(np.float32).data)
                 self._dtype = block.dtype
-        self._content += block.astype(
-            self._dtype, copy=False
-        ).tobytes()  # grows in place, unlike a list of blocks
+        self._content += block.astype(self._dtype, copy=False).tobytes()  # grows in place, unlike a list of blocks
         require_within_limit(len(self._content))
         self._rows += len(block)
         for column, values in zip(self.apart, apart, strict=True):
@@ -99,18 +95,14 @@ class Table:
         fault = f"{text[:40]!r} is not a usable number" if text else "the cell is empty"
         return DataError(f"{self._row_name(row)}, {self.column_name(column)}: {fault}")
 
-    def _by_position(
-        self, x: NDArray[Any], apart: dict[int, NDArray[Any]]
-    ) -> tuple[NDArray[Any], int | None]:
+    def _by_position(self, x: NDArray[Any], apart: dict[int, NDArray[Any]]) -> tuple[NDArray[Any], int | None]:
         """With no names to go by: drop a row count, find the label at one end, and put the rest back."""
         numbers = {column: as_numbers(values) for column, values in apart.items()}
         columns = list(self._columns)
         if len(columns) > 2 and _counts_rows(numbers[columns[0]], len(columns)):
             del columns[0]
         if len(columns) < 2:
-            raise DataError(
-                "it has a single column; cells are separated by commas, semicolons, tabs or spaces"
-            )
+            raise DataError("it has a single column; cells are separated by commas, semicolons, tabs or spaces")
 
         def values(column: int) -> NDArray[Any]:
             return numbers[column] if column in numbers else x[:, self.inner.index(column)]
@@ -166,20 +158,14 @@ def _named_label(keys: list[str], columns: list[int], text_columns: Collection[i
     """The label's column, or none: by its name, as the only text, or as the odd one among pixels."""
     by_name = [column for column in columns if keys[column] in LABEL_NAMES]
     if len(by_name) > 1:
-        raise DataError(
-            f"the columns {' and '.join(keys[c] for c in by_name)} both look like the label; keep one"
-        )
+        raise DataError(f"the columns {' and '.join(keys[c] for c in by_name)} both look like the label; keep one")
     stems = _stems(keys, columns)
     counts = Counter(stems.values())
     for candidates in (
         by_name,
         [column for column in columns if column in text_columns and counts[stems[column]] == 1],
         [column for column in columns if keys[column] == "y" and "x" not in keys],
-        [
-            column
-            for column in columns
-            if counts[stems[column]] == 1 and len(counts) == 2 < MIN_PIXELS < len(columns)
-        ],
+        [column for column in columns if counts[stems[column]] == 1 and len(counts) == 2 < MIN_PIXELS < len(columns)],
     ):
         if len(candidates) == 1:
             return candidates

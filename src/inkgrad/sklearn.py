@@ -1,0 +1,301 @@
+"""`MLPClassifier`: inkgrad's trainer behind scikit-learn's interface and parameter names."""
+
+import itertools
+import math
+import warnings
+from numbers import Integral, Real
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from inkgrad import nn
+from inkgrad.autograd.tensor import Tensor
+from inkgrad.data.dataset import Dataset
+from inkgrad.errors import DataError, InkgradError, TrainingWarning, require
+from inkgrad.nn.inputs import Inputs
+from inkgrad.nn.model import Model
+from inkgrad.training.callbacks import Callback
+from inkgrad.training.learner import Learner
+from inkgrad.training.optimizers import SGD, Adam, Optimizer
+
+require("sklearn", "sklearn")
+
+from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
+from sklearn.exceptions import ConvergenceWarning  # noqa: E402
+from sklearn.model_selection import train_test_split  # noqa: E402
+from sklearn.utils import check_random_state  # noqa: E402
+from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+
+ACTIVATIONS: dict[str, list[Any]] = {
+    "relu": [nn.ReLU()],
+    "tanh": [Tensor.tanh],
+    "logistic": [Tensor.sigmoid],
+    "identity": [],
+}
+CHOICES = {
+    "activation": tuple(ACTIVATIONS),
+    "solver": ("adam", "sgd"),
+    "learning_rate": ("constant", "invscaling", "adaptive"),
+}
+RANGES = {  # the type, the least value, and the value to stay below
+    "alpha": (Real, 0, math.inf),
+    "batch_size": (Integral, 1, math.inf),
+    "beta_1": (Real, 0, 1),
+    "beta_2": (Real, 0, 1),
+    "epsilon": (Real, 1e-30, math.inf),
+    "learning_rate_init": (Real, 1e-30, math.inf),
+    "max_iter": (Integral, 1, math.inf),
+    "momentum": (Real, 0, 1),
+    "n_iter_no_change": (Real, 1, None),
+    "power_t": (Real, 0, math.inf),
+    "tol": (Real, 0, math.inf),
+    "validation_fraction": (Real, 0, 1),
+}
+TABLE: dict[str, Any] = {"dtype": [np.float32, np.uint8], "accept_sparse": "csr", "order": "C"}
+
+
+class MLPClassifier(ClassifierMixin, BaseEstimator):
+    """A multi-layer perceptron, with the parameters and defaults of scikit-learn's class of this name.
+
+    It refuses `solver="lbfgs"`, sample weights and multi-label targets. It computes in float32, and gives
+    two classes two outputs. `model_` is the fitted `inkgrad.Model`.
+    """
+
+    loss_: float
+    best_loss_: float | None
+    best_validation_score_: float | None
+
+    def __init__(
+        self,
+        hidden_layer_sizes: Any = (100,),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float = 1e-4,
+        batch_size: int | str = "auto",
+        learning_rate: str = "constant",
+        learning_rate_init: float = 1e-3,
+        power_t: float = 0.5,
+        max_iter: int = 200,
+        shuffle: bool = True,
+        random_state: Any = None,
+        tol: float = 1e-4,
+        verbose: bool = False,
+        warm_start: bool = False,
+        momentum: float = 0.9,
+        nesterovs_momentum: bool = True,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-8,
+        n_iter_no_change: int = 10,
+        max_fun: int = 15000,  # only lbfgs would read it
+    ) -> None:
+        self.hidden_layer_sizes, self.activation = hidden_layer_sizes, activation
+        self.solver, self.alpha, self.batch_size = solver, alpha, batch_size
+        self.learning_rate, self.learning_rate_init, self.power_t = learning_rate, learning_rate_init, power_t
+        self.max_iter, self.shuffle, self.random_state = max_iter, shuffle, random_state
+        self.tol, self.verbose, self.warm_start = tol, verbose, warm_start
+        self.momentum, self.nesterovs_momentum = momentum, nesterovs_momentum
+        self.early_stopping, self.validation_fraction = early_stopping, validation_fraction
+        self.beta_1, self.beta_2, self.epsilon = beta_1, beta_2, epsilon
+        self.n_iter_no_change, self.max_fun = n_iter_no_change, max_fun
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Train for `max_iter` epochs, or until `n_iter_no_change` of them have gained less than `tol`."""
+        train = self._prepare(X, y, None, fresh=not (self.warm_start and hasattr(self, "model_")))
+        train, valid = self._hold_out(train) if self.early_stopping else (train, None)
+        self._optimizer, self.n_iter_ = self._new_optimizer(len(train)), 0
+        if not self._train(train, valid, self.max_iter).run.stopped:
+            warnings.warn(
+                f"training reached max_iter={self.max_iter} while it was still improving",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Train for one more epoch. The first call must list all the `classes`."""
+        fresh = not hasattr(self, "model_")
+        if self.early_stopping:
+            raise InkgradError("partial_fit does not support early_stopping=True")
+        if fresh and classes is None:
+            raise InkgradError("classes must be passed on the first call to partial_fit")
+        if not fresh and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise DataError(f"classes={classes} is not the same as on the first call, {self.classes_}")
+        train = self._prepare(X, y, classes, fresh)
+        if fresh:
+            self._optimizer, self.n_iter_ = self._new_optimizer(len(train)), 0
+        with warnings.catch_warnings(action="ignore", category=TrainingWarning):  # one pass may well be at chance
+            self._train(train, None, epochs=1)
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        x = self._inputs(X)
+        return self.classes_[self.model_.predict(x)]
+
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        x = self._inputs(X)
+        return self.model_.predict_proba(x)
+
+    def predict_log_proba(self, X: Any) -> NDArray[Any]:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    @property
+    def coefs_(self) -> list[NDArray[Any]]:
+        return [weight.data for weight in self._parameters()[0::2]]
+
+    @property
+    def intercepts_(self) -> list[NDArray[Any]]:
+        return [bias.data for bias in self._parameters()[1::2]]
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
+
+    def _parameters(self) -> list[Tensor]:
+        return self._network.parameters()
+
+    def _inputs(self, X: Any) -> NDArray[Any]:
+        check_is_fitted(self, "model_")
+        return _dense(validate_data(self, X, reset=False, **TABLE))
+
+    def _prepare(self, X: Any, y: Any, classes: Any, fresh: bool) -> Dataset:
+        """Check the settings and the data, and on a `fresh` start, make the network."""
+        self._check_settings()
+        if getattr(y, "shape", ())[1:] > (1,):
+            raise DataError(f"multi-label targets are not supported: y must be 1d, not of shape {y.shape}")
+        X, y = validate_data(self, X, y, reset=fresh, **TABLE)
+        check_classification_targets(y)
+        if fresh:
+            self._start(X.shape[1], np.unique(y if classes is None else classes))
+        if len(unknown := np.setdiff1d(y, self.classes_)):
+            raise DataError(f"y has the labels {unknown}, but the network was made for {self.classes_}")
+        return Dataset(_dense(X), np.searchsorted(self.classes_, y))
+
+    def _check_settings(self) -> None:
+        for name, choices in CHOICES.items():
+            if (value := getattr(self, name)) not in choices:
+                allowed = " or ".join(map(repr, choices))
+                raise InkgradError(f"inkgrad's MLPClassifier does not support {name}={value!r}; use {allowed}")
+        for name, (kind, least, below) in RANGES.items():
+            value = getattr(self, name)
+            fits = isinstance(value, kind) and least <= value and (below is None or value < below)  # type: ignore[operator]
+            if not fits and (name, value) != ("batch_size", "auto"):
+                number = "a whole number" if kind is Integral else "a number"
+                limits = f"from {least:g}" + (" and below 1" if below == 1 else " up")
+                raise InkgradError(f"{name} must be {number} {limits}, not {value!r}")
+
+    def _start(self, features: int, classes: NDArray[Any]) -> None:
+        if len(classes) < 2:
+            raise DataError(f"a classifier needs at least two classes, but y has only one class: {classes}")
+        self._random = check_random_state(self.random_state)
+        layers: list[Any] = []
+        widths = [features, *np.atleast_1d(self.hidden_layer_sizes).tolist(), len(classes)]
+        for inputs, outputs in itertools.pairwise(widths):
+            layer = nn.Linear(inputs, outputs, init="zeros")
+            # Glorot and Bengio's bounds, as scikit-learn takes them, so that the same settings suit both.
+            bound = math.sqrt((2 if self.activation == "logistic" else 6) / (inputs + outputs))
+            for parameter in layer.parameters():
+                parameter.data[...] = self._random.uniform(-bound, bound, parameter.shape)
+            layers += [*(ACTIVATIONS[self.activation] if layers else []), layer]
+        self._network = nn.Sequential(*layers)
+        # No limits on the inputs: a table's new rows may hold anything.
+        self.model_ = Model(self._network, Inputs((features,)), tuple(map(str, classes)))
+        self.classes_, self.n_layers_, self.n_outputs_ = classes, len(widths), len(classes)
+        self.t_, self.out_activation_ = 0, "softmax"
+        self.loss_curve_: list[float] = []
+        self.validation_scores_: list[float] | None = None
+
+    def _hold_out(self, samples: Dataset) -> tuple[Dataset, Dataset]:
+        rows = train_test_split(
+            np.arange(len(samples)),
+            test_size=self.validation_fraction,
+            random_state=self._random,
+            stratify=samples.y if len(self.classes_) == 2 else None,
+        )
+        return samples[rows[0]], samples[rows[1]]
+
+    def _batch(self, samples: int) -> int:
+        return min(samples, 200 if self.batch_size == "auto" else int(self.batch_size))
+
+    def _new_optimizer(self, samples: int) -> Optimizer:
+        # The penalty is alpha / 2 * |weights|**2 for each batch, beside the sum of its losses.
+        parameters, lr, decay = self._parameters(), self.learning_rate_init, self.alpha / self._batch(samples)
+        if self.solver == "adam":
+            return Adam(parameters, lr, (self.beta_1, self.beta_2), self.epsilon, decay, decay_biases=False)
+        nesterov = bool(self.nesterovs_momentum)
+        return SGD(parameters, lr, self.momentum, decay, nesterov=nesterov, decay_biases=False)
+
+    def _train(self, train: Dataset, valid: Dataset | None, epochs: int) -> Learner:
+        learner = Learner(
+            train,
+            self._network,
+            self._optimizer,
+            metrics=[],
+            shuffle=bool(self.shuffle),
+            batch_size=self._batch(len(train)),
+            callbacks=[_Convergence(self, valid)],
+            seed=self._random.randint(2**31 - 1),
+        )
+        learner.fit(epochs)
+        return learner
+
+
+def _dense(x: Any) -> NDArray[Any]:
+    return x.toarray() if hasattr(x, "toarray") else x
+
+
+class _Convergence(Callback):
+    """Keeps the estimator's records, and stops or slows the run by scikit-learn's rules."""
+
+    def __init__(self, estimator: MLPClassifier, valid: Dataset | None) -> None:
+        self.estimator, self.valid = estimator, valid
+        self.best, self.waited = -math.inf, 0
+        self.best_weights: list[NDArray[Any]] = []
+        estimator.validation_scores_ = None if valid is None else []
+
+    def after_epoch(self, learner: Learner) -> None:
+        mlp = self.estimator
+        score = self._record(learner)
+        self.waited = self.waited + 1 if score < self.best + mlp.tol else 0
+        if score > self.best:
+            self.best = score
+            if self.valid is not None:
+                self.best_weights = [parameter.data.copy() for parameter in learner.parameters()]
+        schedule = mlp.learning_rate if mlp.solver == "sgd" else "constant"
+        if schedule == "invscaling":
+            learner.optimizer.rate[0] = mlp.learning_rate_init / (mlp.t_ + 1) ** mlp.power_t
+        if self.waited > mlp.n_iter_no_change:
+            if schedule == "adaptive" and learner.optimizer.lr > 1e-6:
+                learner.optimizer.rate[0] /= 5
+                self.waited = 0
+            else:
+                learner.stop()
+
+    def after_fit(self, learner: Learner) -> None:
+        mlp = self.estimator
+        mlp.best_loss_ = min(mlp.loss_curve_) if self.valid is None else None
+        mlp.best_validation_score_ = None if self.valid is None else self.best
+        for parameter, best in zip(learner.parameters(), self.best_weights, strict=False):
+            parameter.data[...] = best
+
+    def _record(self, learner: Learner) -> float:
+        """Note the epoch's figures, and return the one to watch. Higher is better."""
+        mlp = self.estimator
+        squares = sum(float(np.square(weights).sum()) for weights in mlp.coefs_)
+        mlp.loss_ = learner.history[-1]["loss"] + mlp.alpha / 2 * squares / learner.batch_size
+        mlp.loss_curve_.append(mlp.loss_)
+        mlp.n_iter_ += 1
+        mlp.t_ += len(learner.data.train)
+        if mlp.verbose:
+            print(f"Iteration {mlp.n_iter_}, loss = {mlp.loss_:.8f}")
+        if self.valid is None or mlp.validation_scores_ is None:
+            return -mlp.loss_
+        mlp.validation_scores_.append(float(np.mean(mlp.model_.predict(self.valid.x) == self.valid.y)))
+        return mlp.validation_scores_[-1]

@@ -1,0 +1,85 @@
+"""`inkgrad predict` and `inkgrad export`, on a model that names the brightest of an image's first three rows."""
+
+import csv
+import io
+
+import numpy as np
+import onnxruntime
+import pytest
+from PIL import Image
+from typer.testing import CliRunner
+
+import inkgrad
+from inkgrad import nn
+from inkgrad.cli.app import app
+from inkgrad.errors import InkgradError
+from inkgrad.nn.inputs import Inputs
+
+CLASSES = ("7", "=SUM(A1)", "-1")
+ROWS = [2, 0, 1, 0]
+SHOWN = ["-1", "7", "'=SUM(A1)", "7"]
+
+
+def save_model(brightest=255):
+    layer = nn.Linear(64, 3, init="zeros")
+    layer.weight.data[:24] = np.eye(3).repeat(8, axis=0) / 8 / brightest
+    inkgrad.Model(nn.Sequential(nn.Flatten(), layer), Inputs((8, 8), 0, brightest), CLASSES).save("model")
+
+
+@pytest.fixture(autouse=True)
+def images(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    save_model()
+    x = np.zeros((4, 8, 8), np.uint8)
+    x[range(4), ROWS] = 255
+    np.savetxt("test.csv", x.reshape(4, 64), "%d", ",", header=",".join(f"pixel{i}" for i in range(64)), comments="")
+    return x
+
+
+def run(*arguments):
+    return CliRunner().invoke(app, arguments, catch_exceptions=False).stdout
+
+
+@pytest.mark.parametrize("brightest", [255, 1])
+def test_predictions_come_with_probabilities_and_names_stay_text(brightest):
+    save_model(brightest)
+    header, *rows = csv.reader(io.StringIO(run("predict", "model", "test.csv", "--proba")))
+    assert header == ["index", "label", "p(7)", "p(=SUM(A1))", "p(-1)"]
+    assert [row[:2] for row in rows] == [[str(index), name] for index, name in enumerate(SHOWN)]
+    expected = np.exp(np.eye(3)[ROWS]) / (np.e + 2)
+    np.testing.assert_allclose(np.array([row[2:] for row in rows], float), expected, atol=1e-5)
+
+
+def test_a_kaggle_submission_counts_from_1(tmp_path):
+    for _ in range(2):  # its own earlier output may be replaced
+        assert run("predict", "model", ".", "--format", "kaggle", "--out", "submission.csv") == ""
+    assert (tmp_path / "submission.csv").read_text() == "ImageId,Label\n1,-1\n2,7\n3,'=SUM(A1)\n4,7\n"
+
+
+def test_pictures_are_named_by_their_file(tmp_path, images):
+    (tmp_path / "pictures").mkdir()
+    for name, image in zip(["10.png", "9.png"], images, strict=False):
+        Image.fromarray(image).save(tmp_path / "pictures" / name)
+    assert run("predict", "model", "pictures") == "file,label\n9.png,7\n10.png,-1\n"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "predict model test.csv --out test.csv",
+        "predict model . --out test.csv",
+        "predict model test.csv --out model",
+        "export model model",
+    ],
+)
+def test_an_input_is_never_overwritten(tmp_path, arguments):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    with pytest.raises(InkgradError, match=r"one of the inputs|ends in \.onnx"):
+        run(*arguments.split())
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_export_writes_a_file_that_onnx_runtime_runs(images):
+    run("export", "model", "model.onnx")
+    logits, _ = onnxruntime.InferenceSession("model.onnx").run(None, {"input": images.astype(np.float32)})
+    np.testing.assert_allclose(logits, np.eye(3)[ROWS], atol=1e-6)

@@ -1,0 +1,107 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn import neural_network
+from sklearn.datasets import load_digits, load_wine
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.utils.estimator_checks import check_estimator
+
+from inkgrad.sklearn import MLPClassifier
+
+pytestmark = pytest.mark.filterwarnings(
+    "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::inkgrad.errors.TrainingWarning"
+)
+
+
+@pytest.fixture(scope="module")
+def digits():
+    x, y = load_digits(return_X_y=True)
+    return x[:600] / 16, y[:600]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+def test_it_passes_scikit_learns_checks():
+    results = check_estimator(MLPClassifier())
+    assert sum(result["status"] == "passed" for result in results) > 40
+
+
+def test_it_has_scikit_learns_parameters_and_defaults():
+    assert MLPClassifier().get_params() == neural_network.MLPClassifier().get_params()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"activation": "tanh", "beta_1": 0.5, "hidden_layer_sizes": (20, 9)},
+        {"activation": "logistic", "solver": "sgd", "learning_rate_init": 0.3},
+        {"activation": "identity", "solver": "sgd", "nesterovs_momentum": False, "learning_rate_init": 0.1},
+        {"solver": "sgd", "momentum": 0, "learning_rate": "invscaling", "power_t": 0.1, "learning_rate_init": 0.5},
+        {"solver": "sgd", "alpha": 3.0, "learning_rate_init": 0.05, "hidden_layer_sizes": ()},
+    ],
+)
+def test_unshuffled_it_follows_scikit_learns_own_steps(digits, settings):
+    """One seed draws the same first weights in both."""
+    settings = {"shuffle": False, "max_iter": 8, "random_state": 0, **settings}
+    ours, theirs = (kind(**settings).fit(*digits) for kind in (MLPClassifier, neural_network.MLPClassifier))
+    np.testing.assert_allclose(ours.loss_curve_, theirs.loss_curve_, rtol=0.02)
+    np.testing.assert_allclose(ours.predict_proba(digits[0]), theirs.predict_proba(digits[0]), atol=1e-3)
+
+
+@pytest.mark.parametrize("settings", [{}, {"solver": "sgd", "momentum": 0, "learning_rate": "adaptive"}])
+def test_it_stops_on_a_plateau_when_scikit_learn_does(digits, settings):
+    settings = {"batch_size": 600, "tol": 0.05, "n_iter_no_change": 2, "random_state": 0, **settings}
+    ours, theirs = (kind(**settings).fit(*digits) for kind in (MLPClassifier, neural_network.MLPClassifier))
+    assert ours.n_iter_ == theirs.n_iter_ < 200
+
+
+def test_early_stopping_returns_to_the_best_epoch(digits):
+    settings = {"early_stopping": True, "random_state": 0, "learning_rate_init": 0.02, "n_iter_no_change": 3}
+    stopped = MLPClassifier(**settings).fit(*digits)
+    best = int(np.argmax(stopped.validation_scores_)) + 1
+    assert best < stopped.n_iter_ < 200 and stopped.best_validation_score_ > 0.9
+    np.testing.assert_array_equal(stopped.coefs_[0], MLPClassifier(**settings, max_iter=best).fit(*digits).coefs_[0])
+
+
+def test_partial_fit_and_warm_start_go_on_from_where_they_were(digits):
+    whole = MLPClassifier(batch_size=600, max_iter=4, random_state=0).fit(*digits)
+    stepped = MLPClassifier(batch_size=600, random_state=0)
+    for _ in range(4):
+        stepped = pickle.loads(pickle.dumps(stepped.partial_fit(*digits, classes=range(10))))
+    np.testing.assert_allclose(stepped.loss_curve_, whole.loss_curve_, rtol=1e-5)
+    curve = whole.set_params(warm_start=True).fit(*digits).loss_curve_
+    assert len(curve) == 8 and curve == sorted(curve, reverse=True)
+
+
+def test_a_grid_search_over_a_pipeline_in_two_processes_on_a_table_with_text_labels():
+    wine = load_wine(as_frame=True)
+    y = pd.Series(wine.target_names[wine.target])
+    pipeline = make_pipeline(StandardScaler(), MLPClassifier(max_iter=60, random_state=0))
+    grid = {"mlpclassifier__learning_rate_init": [1e-7, 1e-2]}
+    search = GridSearchCV(pipeline, grid, cv=3, n_jobs=2, error_score="raise").fit(wine.data, y)
+    assert search.best_params_ == {"mlpclassifier__learning_rate_init": 1e-2} and search.best_score_ > 0.93
+    assert set(search.predict(wine.data)) == set(wine.target_names)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"solver": "lbfgs"}, "does not support solver='lbfgs'; use 'adam' or 'sgd'"),
+        ({"activation": "gelu"}, "does not support activation='gelu'"),
+        ({"alpha": -1}, "alpha must be a number from 0 up"),
+        ({"batch_size": 2.5}, "batch_size must be a whole number"),
+        ({"hidden_layer_sizes": (0,)}, "positive whole numbers"),
+    ],
+)
+def test_what_it_does_not_support_is_refused_by_name(digits, settings, message):
+    with pytest.raises(ValueError, match=message):
+        MLPClassifier(**settings).fit(*digits)
+
+
+def test_multi_label_targets_are_refused(digits):
+    with pytest.raises(ValueError, match="multi-label"):
+        MLPClassifier().fit(digits[0], np.eye(10)[digits[1]])
