@@ -18,14 +18,15 @@ from inkgrad.files import cache_folder
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+CONFIG: Any = numba.config
 # Not fastmath=True, which would delete NaN checks.
-_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
 
 # (target triple, processor name, features) that Numba compiles for
 TARGET: tuple[str, str, str] = cpu_target.target_context.codegen().magic_tuple()
 
 # Defines an operation by the LLVM code that it emits. Its first parameter is Numba's, and callers leave it out.
-intrinsic: Callable[[Callable[..., Any]], Any] = extending.intrinsic
+intrinsic: Callable[..., Any] = extending.intrinsic
 
 
 def helper(function: Function) -> Function:
@@ -44,11 +45,11 @@ def compile_native(function: Callable[..., None], arguments: Sequence[Any]) -> A
     if not any(folder.glob("*/*.nbc")):
         _announce()
     with global_compiler_lock:
-        usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        usual, CONFIG.CACHE_DIR = CONFIG.CACHE_DIR, str(folder)
         try:
             return numba.cfunc(numba.void(*arguments), cache=os.access(folder, os.W_OK), **_OPTIONS)(function)
         finally:
-            numba.config.CACHE_DIR = usual
+            CONFIG.CACHE_DIR = usual
 
 
 @functools.cache

@@ -58,6 +58,12 @@ def as_ints(_: Any, pointer: Any) -> Any:
 
 
 @intrinsic
+def lowest_bit(_: Any, bits: Any) -> Any:
+    """The position of the lowest bit that is set. There must be one."""
+    return types.int64(bits), lambda _, builder, __, v: builder.cttz(v[0], ir.IntType(1)(1))
+
+
+@intrinsic
 def prefetch(_: Any, pointer: Any) -> Any:
     """Start bringing this memory into the second-level cache."""
 

@@ -14,7 +14,7 @@ import numpy as np
 
 from inkgrad.errors import InkgradError
 from inkgrad.kernels import scheduler
-from inkgrad.kernels.compiler import compile_native
+from inkgrad.kernels.compiler import CONFIG, compile_native
 from inkgrad.kernels.memory import address, aligned, empty
 
 MAX_THREADS = 256
@@ -39,7 +39,7 @@ _BOARD = address(_board)
 _workers: list[tuple[threading.Thread, queue.SimpleQueue[bool]]] = []
 _in_use = threading.Lock()
 # Small networks have too few tasks for more. Numba's figure follows the process's affinity.
-_threads = min(numba.config.NUMBA_NUM_THREADS, 8)
+_threads = min(CONFIG.NUMBA_NUM_THREADS, 8)
 
 
 def get_threads() -> int:

@@ -9,7 +9,6 @@ A tile of the result stays in registers while k runs over a panel of B that fits
 from typing import Any
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from inkgrad.kernels.blocks import (
     ALL,
@@ -28,7 +27,7 @@ from inkgrad.kernels.blocks import (
 )
 from inkgrad.kernels.compiler import helper
 from inkgrad.kernels.launch import Kernel
-from inkgrad.kernels.pointers import Bits, Bytes, Floats, Ints, given, share
+from inkgrad.kernels.pointers import Bits, Bytes, Floats, Ints, given, lowest_bit, share
 
 WORD = 64  # steps of k that one word of `live` covers
 GROUP = 4  # rows of A that share that word
@@ -124,7 +123,7 @@ def _strip(blank: Any, scratch: Floats, operands: Any, finish: Any, down: Any, i
                     words = live + (first // WORD * groups + top // GROUP)
                     bits = words[0] | words[height // GROUP - 1]
                     while bits:
-                        i = first + np.int64(trailing_zeros(bits))
+                        i = first + lowest_bit(bits)
                         bits &= bits - np.uint64(1)
                         row = load(blank, panel + (i - start) * width, ALL)
                         tile = add_outer(tile, a, rows + top, columns[i], row)
@@ -150,12 +149,12 @@ def _strip(blank: Any, scratch: Floats, operands: Any, finish: Any, down: Any, i
                 continue
             target = out + (top * n + left)
             if given(step):
-                tile = tile * step[0] + load_rows(blank, target, n, m - top, wanted)
+                tile = load_rows(blank, target, n, m - top, wanted) + tile * step[0]
             store_rows(target, tile, n, m - top, wanted)
 
     if given(totals) and down[0] == 0:
         if given(step):
-            total = total * step[0] + load(blank, totals + left, wanted)
+            total = load(blank, totals + left, wanted) + total * step[0]
         store(totals + left, total, wanted)
 
 
@@ -180,5 +179,5 @@ def add_parts(
         if relu:
             total = where_greater(0, total, 0, total)
         if given(step):
-            total = total * step[0] + load(blank, out + i, wanted)
+            total = load(blank, out + i, wanted) + total * step[0]
         store(out + i, total, wanted)

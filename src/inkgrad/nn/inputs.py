@@ -9,6 +9,7 @@ import numpy as np
 from inkgrad.errors import DataError, ShapeError
 from inkgrad.kernels.memory import Array
 
+MAX_INPUT_SIZE = 1 << 22  # numbers in one sample
 _FAR = float(np.finfo(np.float32).max)
 
 
@@ -29,6 +30,11 @@ class Inputs:
     low: float = 0.0  # the training data's range
     high: float = 255.0
     limits: Limits = field(default_factory=Limits)
+
+    def __post_init__(self) -> None:
+        whole = all(type(size) is int and size > 0 for size in self.shape)
+        if not (self.shape and whole and math.prod(self.shape) <= MAX_INPUT_SIZE):
+            raise ShapeError(f"a sample may hold from 1 to {MAX_INPUT_SIZE:,} numbers; these have shape {self.shape}")
 
     @classmethod
     def of(cls, x: Array) -> "Inputs":

@@ -20,7 +20,6 @@ from inkgrad.nn.model import Model
 from inkgrad.nn.module import Module
 
 FORMAT_VERSION = 1
-MAX_INPUT_SIZE = 1 << 26  # numbers in one sample
 _HEADER_KEY = "inkgrad"
 _NETWORK = "network."
 MALFORMED = (AttributeError, IndexError, KeyError, OverflowError, RecursionError, TypeError, ValueError)
@@ -56,14 +55,14 @@ def load(path: PathLike, network: Module | None = None) -> Model:
             network = _build(header["architecture"], [sum(array.size for array in arrays.values())])
         inputs, classes = header["inputs"], header["classes"]
         shape = tuple(inputs["shape"])
-        if not (shape and all(type(size) is int and size > 0 for size in shape) and math.prod(shape) <= MAX_INPUT_SIZE):
-            raise ValueError(f"its input shape is {shape}")
         limits = Limits(**{name: float(value) for name, value in inputs["limits"].items()})
         names = None if classes is None else tuple(map(str, classes))
         model = Model(
             network, Inputs(shape, float(inputs["low"]), float(inputs["high"]), limits), names, dict(header["training"])
         )
         fill(network, arrays)
+        if names is not None and (outputs := model.output_shape())[-1:] != (len(names),):
+            raise ModelFileError(f"it has {len(names)} class names, but outputs of shape {outputs}")
     except ModelFileError as error:
         raise ModelFileError(f"{path}: {error}") from None
     except MALFORMED as error:

@@ -193,7 +193,8 @@ def _as_before(settings: Settings, model: Model, path: Path) -> Settings:
     """The earlier run's settings. Any that are given again must be the same."""
     if not isinstance(saved := model.training.get("settings"), dict):
         raise InkgradError(f"{path} was not made by inkgrad train, so it cannot be resumed here")
-    before = Settings(**saved | ({"hidden": tuple(saved["hidden"])} if "hidden" in saved else {}))
+    before = Settings(**saved)
+    before = dataclasses.replace(before, hidden=None if before.hidden is None else tuple(before.hidden))
     for name, value in settings.given().items():
         if value != getattr(before, name):
             raise InkgradError(f"{path} was started by `{before.command()}`; resume it with the same options, or none")

@@ -1,0 +1,214 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import safetensors.numpy
+from learners import bits, everything, fitted, perceptron, plain
+from scipy import special
+
+import inkgrad
+from inkgrad import Data, InkgradError, Learner, Tensor, nn, optim
+from inkgrad.callbacks import Callback, Checkpoint, EarlyStopping, WeightAverage
+
+FIXTURES = Path(__file__).parents[1] / "fixtures"
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.safetensors"
+
+
+@pytest.fixture
+def model(digits, path):
+    fitted(plain(digits), 2).save(path)
+    return inkgrad.load(path)
+
+
+def test_a_saved_model_predicts_as_the_learner_did(digits, path):
+    learner = fitted(everything(digits))
+    learner.save(path)
+    model = inkgrad.load(path)
+    np.testing.assert_array_equal(model.predict_proba(digits.test.x), learner.predict_proba(digits.test.x))
+    assert model.classes == tuple("0123456789")
+    assert model.training["history"] == learner.history
+    assert model.training["optimizer"]["type"] == "AdamW"
+
+
+def test_predict_takes_one_image_or_many_in_any_usual_form(model, digits):
+    x, (w1, b1, w2, b2) = digits.train.x, model.network.arrays().values()
+    expected = special.softmax(np.maximum((x.reshape(-1, 784) - 33.0) / 79 @ w1 + b1, 0) @ w2 + b2, 1)
+    for images in (x, x.reshape(-1, 784), x[:, None], x[..., None], x.astype(float), np.asfortranarray(x)):
+        np.testing.assert_allclose(model.predict_proba(images), expected, atol=1e-5)
+    assert [model.predict(image) for image in (x[0], x[1].ravel(), x[2].tolist())] == expected[:3].argmax(1).tolist()
+    assert model.predict(x[:1]).shape == (1,)
+    assert model.predict_names(x[0]) == str(expected[0].argmax())
+
+
+def test_predictions_follow_the_weights(model, digits):
+    model.predict(digits.test.x[0])
+    model.network[4].bias.data[3] += 100
+    assert model.predict(digits.test.x[0]) == 3
+    model.network[4].bias.data = np.eye(10)[5] * 200
+    assert model.predict(digits.test.x[0]) == 5
+
+
+@pytest.mark.parametrize(
+    "spoil, message",
+    [
+        (lambda x: x / 255, "from 0 to 1, but .* from 0 to 255"),
+        (lambda x: (x / 255 - 0.13) / 0.31, "on that scale"),
+        (lambda x: x * 257.0, "on that scale"),
+        (lambda x: 255 - x, "image 0 has a light background"),
+        (lambda x: np.r_[x, 255 - x[:1]], "image 1003 has a light background"),
+        (lambda x: np.r_[x, np.full((1, 28, 28), np.nan)], "input 1003 holds NaN"),
+        (lambda x: x[:, :27], r"\(28, 28\).*\(1003, 27, 28\)"),
+        (lambda x: x[:0], "empty"),
+        (lambda x: "seven.png", "array of numbers"),
+    ],
+)
+def test_inputs_unlike_the_training_data_name_their_cause(model, digits, spoil, message):
+    with pytest.raises(InkgradError, match=message):
+        model.predict(spoil(digits.train.x))
+
+
+def test_a_blank_image_is_no_error_and_check_can_be_waived(model, digits):
+    assert model.predict(np.zeros((28, 28), np.uint8)) in range(10)
+    assert len(model.predict(255 - digits.test.x, check=False)) == 200
+
+
+def test_a_model_trained_on_unit_floats_refuses_raw_pixels(digits):
+    learner = plain(Data((digits.train.x / 255, digits.train.y)))
+    with pytest.raises(InkgradError, match="trained on pixels from 0 to 1"):
+        learner.predict(digits.test.x)
+
+
+def test_an_ensemble_saves_and_loads_as_one_model(digits, path):
+    members = [fitted(plain(digits, seed=seed)).as_model() for seed in range(3)]
+    inkgrad.ensemble(members).save(path)
+    expected = np.mean([member.outputs(digits.test.x) for member in members], 0)
+    np.testing.assert_allclose(inkgrad.load(path).outputs(digits.test.x), expected, atol=1e-5)
+
+
+def rewritten(path, **changes):
+    with safetensors.safe_open(path, "numpy") as file:
+        header = json.loads(file.metadata()["inkgrad"]) | changes
+    return safetensors.numpy.save(safetensors.numpy.load_file(path), {"inkgrad": json.dumps(header)})
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        (lambda path: path.read_bytes()[:-5], "cut short"),
+        (lambda path: b"", "not an inkgrad model"),
+        (lambda path: b"\x80\x04a pickle", "not an inkgrad model"),
+        (lambda path: safetensors.numpy.save({"w": np.ones(3)}), "not an inkgrad model"),
+        (lambda path: rewritten(path, format_version=2), "newer inkgrad"),
+        (lambda path: rewritten(path, inputs=7), "damaged"),
+        (lambda path: rewritten(path, classes=["a", "b"]), "2 class names"),
+        (
+            lambda path: rewritten(path, architecture={"type": "Linear", "in_features": 9999, "out_features": 9999}),
+            "more weights",
+        ),
+    ],
+)
+def test_a_bad_file_gets_a_one_line_error(model, path, content, message):
+    path.write_bytes(content(path))
+    with pytest.raises(InkgradError, match=message) as caught:
+        inkgrad.load(path)
+    assert "\n" not in str(caught.value)
+
+
+def test_a_failed_save_leaves_the_earlier_file(model, path, monkeypatch):
+    def full_disk(_):
+        raise OSError("no space left")
+
+    before = path.read_bytes()
+    monkeypatch.setattr("os.fsync", full_disk)
+    model.training["note"] = "changed"
+    with pytest.raises(OSError, match="no space"):
+        model.save(path)
+    assert (path.read_bytes(), list(path.parent.iterdir())) == (before, [path])
+
+
+class Interrupt(Callback):
+    def __init__(self, step):
+        self.step = step
+
+    def after_step(self, learner):
+        if learner.step == self.step:
+            raise KeyboardInterrupt
+
+
+class Noise(nn.Module):
+    def __init__(self):
+        self.size, self.seen = nn.Parameter([0.1]), np.zeros(1)
+
+    def forward(self, x):
+        if not nn.is_training():
+            return x
+        self.seen += 1
+        return x + self.size * nn.step_generator().normal(size=x.shape) / self.seen
+
+
+class Momentum:
+    def __init__(self, params, lr):
+        self.params, self.lr, self.velocity = params, lr, {}
+
+    def step(self):
+        for p in self.params:
+            self.velocity[id(p)] = 0.5 * self.velocity.get(id(p), 0) + p.grad
+            p.data -= self.lr * self.velocity[id(p)]
+
+
+def own_parts(data, **options):
+    model = perceptron(Noise(), Tensor.tanh)
+    return Learner(data, model, Momentum(model.parameters(), 0.1), schedule=optim.cosine, **options)
+
+
+def plain_function(data, **options):
+    w = Tensor(np.zeros((784, 10), "f4"), requires_grad=True)
+    return Learner(data, lambda x: x.flatten(1) / 255 @ w, optim.Adam([w]), **options)
+
+
+@pytest.mark.parametrize("build", [everything, own_parts, plain_function])
+@pytest.mark.parametrize("cut", [20, 70])
+def test_a_resumed_script_ends_on_the_same_bits(digits, path, build, cut):
+    def script(*extra, resume=None):
+        learner = build(digits, callbacks=[Checkpoint(path), WeightAverage(3), EarlyStopping(), *extra])
+        learner.fit(2, resume=resume)
+        return fitted(learner, 3, 0.003, resume=resume)
+
+    expected = bits(script())
+    with pytest.raises(KeyboardInterrupt):
+        script(Interrupt(cut))
+    assert bits(script(resume=path)) == expected
+    assert bits(script(resume=path)) == expected  # and once more, when there is nothing left to do
+
+
+def test_resuming_with_other_settings_or_data_is_refused(digits, path):
+    fitted(plain(digits, callbacks=[Checkpoint(path)]))
+    with pytest.raises(InkgradError, match="batch_size 64, not 32"):
+        plain(digits, batch_size=32).fit(resume=path)
+    with pytest.raises(InkgradError, match="other training data"):
+        plain(Data(digits.valid)).fit(resume=path)
+
+
+def test_a_model_with_a_users_layer_loads_into_their_network(digits, path):
+    learner = fitted(own_parts(digits, callbacks=[]))
+    learner.save(path)
+    with pytest.raises(InkgradError, match=r"your own Noise.*network="):
+        inkgrad.load(path)
+    model = inkgrad.load(path, network=perceptron(Noise(), Tensor.tanh))
+    np.testing.assert_array_equal(model.predict_proba(digits.test.x), learner.predict_proba(digits.test.x))
+
+
+def test_format_1_still_opens_whole(digits):
+    """The fixture is `everything(digits)` after one epoch; the .npy holds what it gave when it was written."""
+    model = inkgrad.load(FIXTURES / "format-1.checkpoint")
+    np.testing.assert_allclose(model.outputs(digits.test.x[:8]), np.load(FIXTURES / "format-1.npy"), atol=1e-4)
+    assert (model.classes, model.training["epochs"]) == (tuple("0123456789"), 1)
+    learner = everything(digits)
+    learner.restore(FIXTURES / "format-1.checkpoint")
+    assert learner.step == learner.optimizer.memory["count.0"].item() == 16
+    assert learner.fit()["epoch"] == [1, 2]
