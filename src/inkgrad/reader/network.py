@@ -1,0 +1,90 @@
+"""The network that reads a whole line, and running it on the views of a page's lines."""
+
+from collections.abc import Sequence
+from functools import cache
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from inkgrad import nn
+from inkgrad.autograd.tape import no_grad
+from inkgrad.autograd.tensor import Tensor
+from inkgrad.data.pictures import Grey
+from inkgrad.nn.inputs import Inputs
+from inkgrad.nn.model import Model
+from inkgrad.nn.modelfile import load
+from inkgrad.reader.alphabet import CLASSES, FRAME_WIDTH, LINE_HEIGHT
+from inkgrad.reader.decode import Frames
+from inkgrad.reader.strips import MARGIN, VIEWS, Strip
+
+SHIPPED_MODEL = Path(__file__).with_name("reader.safetensors")
+_WIDEST_REPLAYED = 1024
+
+
+def line_network(rng: np.random.Generator) -> nn.Sequential:
+    """(n, LINE_HEIGHT, width) -> (n, 1, width / FRAME_WIDTH, classes). A frame sees about three digits."""
+
+    def block(
+        inputs: int, outputs: int, kernel: tuple[int, int] = (3, 3), pool: tuple[int, int] | None = None
+    ) -> list[nn.Module]:
+        padding = (kernel[0] - 1) // 2, kernel[1] // 2
+        convolution = nn.Conv2d(inputs, outputs, kernel, padding=padding, bias=False, rng=rng)
+        return [convolution, *([nn.MaxPool2d(pool)] if pool else []), nn.BatchNorm(outputs), nn.ReLU()]
+
+    return nn.Sequential(
+        nn.Normalize(0, 255),
+        *block(1, 16, pool=(2, 2)),  # 16 rows
+        *block(16, 64, pool=(2, 2)),  # 8 rows
+        *block(64, 64, pool=(2, 1)),  # 4 rows
+        *block(64, 128),
+        *block(128, 128, pool=(2, 1)),  # 2 rows
+        *block(128, 192, kernel=(2, 3)),  # 1 row
+        nn.Dropout(0.1),
+        *block(192, 128, kernel=(1, 5)),
+        nn.Conv2d(128, len(CLASSES), 1, rng=rng),
+    )
+
+
+class LineReader:
+    """Reads with a network that takes whole lines."""
+
+    def __init__(self, model: Model) -> None:
+        self._network = model.network
+        self._by_width: dict[int, Model] = {}  # a Model replays its pass, which is faster than running it anew
+
+    def look(self, strip: Strip) -> Sequence[Frames]:
+        """Run the network on each view of a line. Their margins let the views lie side by side in one call."""
+        views, zooms = zip(*(strip.view(*view) for view in VIEWS), strict=True)
+        logits = self._logits(np.hstack(views))
+        chances = np.exp(logits - logits.max(axis=1, keepdims=True))
+        chances /= chances.sum(axis=1, keepdims=True)
+        ends = np.cumsum([view.shape[1] // FRAME_WIDTH for view in views])
+        return [
+            Frames(part, ((np.arange(len(part)) + 0.5) * FRAME_WIDTH - MARGIN) / zoom)
+            for part, zoom in zip(np.split(chances, ends[:-1]), zooms, strict=True)
+        ]
+
+    def _logits(self, line: Grey) -> NDArray[np.float32]:
+        used = line.shape[1]
+        if used > _WIDEST_REPLAYED:
+            with no_grad():
+                return self._network(Tensor(line[None])).data[0, 0]
+        width = -(-used // 64) * 64
+        if width not in self._by_width:
+            self._by_width[width] = Model(self._network, Inputs((LINE_HEIGHT, width)))
+        padded = cv2.copyMakeBorder(line, 0, 0, 0, width - used, cv2.BORDER_CONSTANT)
+        return self._by_width[width].outputs(padded)[0, : used // FRAME_WIDTH]
+
+    def seen(self, strip: Strip, start: int, end: int) -> Grey:
+        """What the network was given between two columns of a line."""
+        view, zoom = strip.view(*VIEWS[0])
+        return view[:, MARGIN + int(start * zoom) : MARGIN + int(end * zoom) + 1].copy()
+
+
+
+
+@cache
+def shipped_reader() -> LineReader:
+    return LineReader(load(SHIPPED_MODEL))

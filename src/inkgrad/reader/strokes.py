@@ -1,0 +1,59 @@
+"""Separating, measuring and thinning the strokes in a mask of ink."""
+
+from functools import cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Shades = NDArray[np.float32]
+
+# Each neighbour's bit, clockwise from the top.
+_NEIGHBOUR_BITS = np.array([[128, 1, 2], [64, 0, 4], [32, 16, 8]], np.float32)
+
+
+def quantile(values: NDArray[Any], share: float) -> float:
+    """The value that `share` of the others are below. On small arrays NumPy's takes twenty times as long."""
+    return float(np.sort(values, axis=None)[int(share * values.size)])
+
+
+def components(mask: Mask) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
+    """Return labels, boxes as (left, top, right, bottom) and areas. Mark i has the label i + 1."""
+    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
+    corner, size, areas = stats[1:, :2], stats[1:, 2:4], stats[1:, 4]
+    return np.asarray(labels), np.hstack([corner, corner + size]), np.asarray(areas)
+
+
+def stroke_width(mask: Mask) -> float:
+    """The usual width of a stroke in pixels, from the distance between its middle and its edge."""
+    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
+    if not width:
+        return 1
+    inked = mask[top : top + height, left : left + width].view(np.uint8)
+    depth = cv2.distanceTransform(cv2.copyMakeBorder(inked, 1, 1, 1, 1, cv2.BORDER_CONSTANT), cv2.DIST_L2, 3)
+    ridge = depth[(depth > 0) & (depth >= cv2.dilate(depth, np.ones((3, 3), np.uint8)))]
+    return max(1.0, 2 * quantile(ridge, 0.5) - 0.5)
+
+
+def thin(mask: Mask) -> Mask:
+    """Peel strokes down to their centre lines (Guo and Hall, 1989)."""
+    ink = mask.astype(np.uint8)
+    before = -1
+    while before != (before := cv2.countNonZero(ink)):
+        for keeps in _peeling_tables():
+            ink &= cv2.LUT(cv2.filter2D(ink, -1, _NEIGHBOUR_BITS, borderType=cv2.BORDER_CONSTANT), keeps)
+    return ink.view(np.bool_)
+
+
+@cache
+def _peeling_tables() -> list[NDArray[np.uint8]]:
+    """For each of the two passes, whether a pixel stays, given its 8 neighbours as a byte."""
+    n, ne, e, se, s, sw, w, nw = (np.arange(256) >> np.arange(8)[:, None]) & 1 == 1
+    pieces = np.sum([~n & (ne | e), ~e & (se | s), ~s & (sw | w), ~w & (nw | n)], axis=0)
+    company = np.minimum(
+        np.sum([nw | n, ne | e, se | s, sw | w], axis=0), np.sum([n | ne, e | se, s | sw, w | nw], axis=0)
+    )
+    spare = (pieces == 1) & (company >= 2) & (company <= 3)
+    return [(~spare | inner).astype(np.uint8) for inner in ((s | sw | ~nw) & w, (n | ne | ~se) & e)]

@@ -1,0 +1,1 @@
+"""Drawn training lines: `paths` -> `glyphs` -> `writing` -> `paper`, put together by `lines`."""
