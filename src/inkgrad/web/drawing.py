@@ -1,0 +1,73 @@
+"""Answering a drawing: its reading and, for a classifier, what went on inside."""
+
+import base64
+import math
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from inkgrad import nn
+from inkgrad.autograd.tape import no_grad
+from inkgrad.autograd.tensor import Tensor
+from inkgrad.data.pictures import Grey, open_pages
+from inkgrad.nn.model import Model
+from inkgrad.reader import Reader
+from inkgrad.reader.classifier import ClassifierReader
+from inkgrad.reader.ink import WORKING_SIZE
+from inkgrad.reader.reader import load_recogniser
+from inkgrad.web.images import png
+
+_MOST_SHOWN = 4096  # activations of one layer; a larger one shows its first units or channels
+
+
+class DrawingReader:
+    def __init__(self, model: Model) -> None:
+        self._model, self._reader, recogniser = model, Reader(model), load_recogniser(model)
+        self.classifier = recogniser if isinstance(recogniser, ClassifierReader) else None
+
+    def answer(self, content: bytes, digit: int | None = None) -> dict[str, Any]:
+        """`digit` counts from 0 across the drawing and picks the one to look inside; the default is the last."""
+        with closing(open_pages(content, enough=WORKING_SIZE)) as pictures:
+            reading = self._reader.read_picture(next(pictures))
+        answer, seen = reading.to_dict(), [number.seen for number in reading.numbers if number.seen is not None]
+        for number, pixels in zip(answer["numbers"], seen, strict=True):
+            number["seen"] = _data_url(pixels)
+        if self.classifier is None or not seen:
+            return {**answer, "inside": None}
+
+        digits = [one for pixels in seen for one in np.hsplit(pixels, pixels.shape[1] // len(pixels))]
+        digit = len(digits) - 1 if digit is None else min(digit, len(digits) - 1)
+        x = self.classifier.as_input(digits[digit])
+        inside = {
+            "digits": [_data_url(pixels) for pixels in digits],
+            "digit": digit,
+            "probabilities": self._model.predict_proba(x, check=False).tolist(),
+            "layers": [_shown(values) for values in hidden_activations(self._model.network, x)],
+        }
+        return {**answer, "inside": inside}
+
+
+def hidden_activations(network: Any, sample: np.ndarray) -> list[np.ndarray]:
+    """What each ReLU gives for one sample. Of an ensemble, the first member stands for all."""
+    while isinstance(network, nn.Ensemble):
+        network = network[0]
+    found, x, done = [], Tensor(sample[None]), 0
+    with no_grad():
+        for end, layer in enumerate(network if isinstance(network, nn.Sequential) else (), start=1):
+            if isinstance(layer, nn.ReLU):
+                x, done = network[done:end](x), end
+                found.append(np.array(x.data[0]))
+    return found
+
+
+def _shown(values: np.ndarray) -> dict[str, Any]:
+    kept = values[..., : max(1, _MOST_SHOWN // math.prod(values.shape[:-1]))]
+    peak = float(values.max())
+    levels = np.rint(kept.ravel() * (255 / peak if peak > 0 else 0)).astype(np.uint8)
+    return {"shape": values.shape, "peak": peak, "levels": levels.tolist()}
+
+
+def _data_url(pixels: Grey) -> str:
+    return "data:image/png;base64," + base64.b64encode(png(Image.fromarray(pixels))).decode()
