@@ -170,7 +170,7 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
         self._check_settings()
         if getattr(y, "shape", ())[1:] > (1,):
             raise DataError(f"multi-label targets are not supported: y must be 1d, not of shape {y.shape}")
-        X, y = validate_data(self, X, y, reset=fresh, **TABLE)
+        X, y = validate_data(self, X, y, reset=fresh, ensure_all_finite=False, **TABLE)  # Dataset checks that
         check_classification_targets(y)
         if fresh:
             self._start(X.shape[1], np.unique(y if classes is None else classes))

@@ -12,6 +12,7 @@ from inkgrad.nn.containers import BUILT_IN
 from inkgrad.nn.inputs import Inputs
 from inkgrad.nn.module import walk
 from inkgrad.onnx import export, to_onnx
+from inkgrad.reader.network import line_network
 
 
 def dense():
@@ -29,20 +30,13 @@ def convolutional(channels=1):
     )  # fmt: skip
 
 
-def line_reader():
-    return nn.Sequential(
-        nn.Normalize(), nn.Conv2d(1, 5, 3, padding=1), nn.BatchNorm(5), nn.ReLU(), nn.MaxPool2d(2),
-        nn.Conv2d(5, 6, (6, 3), padding=(0, 1)), nn.ReLU(), nn.Linear(6, 4),
-    )  # fmt: skip
-
-
 NETWORKS = {
     "dense": (dense, (13, 17)),
     "convolutional": (convolutional, (13, 17)),
     "colour": (lambda: convolutional(3), (13, 17, 3)),
     "pooled first": (lambda: nn.Sequential(nn.MaxPool2d(3), nn.Normalize(), nn.Flatten(), nn.Linear(20, 4)), (13, 17)),
     "ensemble": (lambda: nn.Ensemble(dense(), convolutional(), dense()), (13, 17)),
-    "line reader": (line_reader, (13, 17)),
+    "line reader": (lambda: line_network(np.random.default_rng(0)), (32, 24)),
 }
 
 
@@ -78,13 +72,13 @@ def test_those_networks_hold_every_built_in_layer():
     assert used >= set(BUILT_IN.values())
 
 
-def test_a_network_that_never_flattens_takes_any_width():
+def test_the_readers_network_takes_any_width():
     model = model_of("line reader")
-    x = np.random.default_rng(0).integers(0, 256, (2, 13, 45), np.uint8)
+    x = np.random.default_rng(0).integers(0, 256, (2, 32, 90), np.uint8)
     logits, _ = session_of(to_onnx(model)).run(None, {"input": x.astype(np.float32)})
     with inkgrad.no_grad():
         np.testing.assert_allclose(logits, model.network(x).data, atol=1e-5, strict=True)
-    assert logits.shape == (2, 1, 22, 4)
+    assert logits.shape[:3] == (2, 1, 22)
 
 
 def test_the_file_names_its_classes_and_a_regressor_has_plain_outputs(tmp_path):
