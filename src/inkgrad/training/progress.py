@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
 from inkgrad.training.callbacks import Callback
@@ -11,6 +12,12 @@ from inkgrad.training.history import figure, shown
 
 if TYPE_CHECKING:
     from inkgrad.training.learner import Learner
+
+silenced = ContextVar("silenced", default=False)  # while a sweep, which has a bar of its own, runs a fit
+
+
+def in_notebook() -> bool:
+    return "IPython" in sys.modules and hasattr(sys.modules["IPython"].get_ipython(), "kernel")
 
 
 class Progress(Callback):
@@ -23,8 +30,8 @@ class Progress(Callback):
         self._view: _Terminal | _Notebook | None = None
 
     def before_fit(self, learner: Learner) -> None:
-        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-        self._view = _Notebook() if hasattr(shell, "kernel") else _Terminal(self.stderr)
+        if not silenced.get():
+            self._view = _Notebook() if in_notebook() else _Terminal(self.stderr)
 
     def on_progress(self, learner: Learner) -> None:
         if self._view is not None:
