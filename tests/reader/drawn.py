@@ -107,11 +107,17 @@ def punctuated(count, seed):
     for index in range(count):
         kind = ("decimals", "negatives", "dates")[index % 3]
         decimal = f"{rng.integers(10 ** rng.integers(1, 4))}{rng.choice(list('..,'))}{rng.integers(100):0{rng.integers(1, 3)}}"
-        date = [f"{rng.integers(1, 29):02}", f"{rng.integers(1, 13):02}", str(rng.integers(1950, 2040))[rng.choice([0, 2]) :]]
+        date = [
+            f"{rng.integers(1, 29):02}",
+            f"{rng.integers(1, 13):02}",
+            str(rng.integers(1950, 2040))[rng.choice([0, 2]) :],
+        ]
         text = {
             "decimals": decimal,
             "negatives": f"-{rng.choice([decimal, str(rng.integers(1, 1000))])}",
             "dates": str(rng.choice(list("//-."))).join(date),
         }[kind]
-        ink = written(text, height=rng.integers(20, 60), seed=rng.integers(2**32), gap=int(rng.integers(2, 7)), typical=False)
+        ink = written(
+            text, height=rng.integers(20, 60), seed=rng.integers(2**32), gap=int(rng.integers(2, 7)), typical=False
+        )
         yield kind, text, scanned(np.pad(ink, 10), noise=3, seed=index)

@@ -76,7 +76,9 @@ def one_digit_to_a_box(seed):
 
 @scene
 def separate_boxes(seed):
-    ink = page(330, 120, *[(written(digit, height=34, seed=seed + x), 36 + 64 * x, 36) for x, digit in enumerate("8143")])
+    ink = page(
+        330, 120, *[(written(digit, height=34, seed=seed + x), 36 + 64 * x, 36) for x, digit in enumerate("8143")]
+    )
     for x in range(4):
         ink = ruled(ink, [30 + 64 * x, 84 + 64 * x], [28, 92], inside=True)
     return scanned(ink), "8143"
@@ -134,13 +136,20 @@ def tilted_rows(seed):
 
 @scene
 def two_columns(seed):
-    placed = [(written(text, seed=seed + i), 40 + 500 * (i % 2), 40 + 80 * (i // 2)) for i, text in enumerate([*ROWS, "85"])]
+    placed = [
+        (written(text, seed=seed + i), 40 + 500 * (i % 2), 40 + 80 * (i // 2)) for i, text in enumerate([*ROWS, "85"])
+    ]
     return scanned(page(800, 240, *placed)), "4071 3958\n2630 85"
 
 
 @scene
 def numbers_of_two_sizes(seed):
-    ink = page(700, 420, (written("36", height=150, pen=5, seed=seed), 60, 30), (written("2094", height=30, seed=seed), 300, 330))
+    ink = page(
+        700,
+        420,
+        (written("36", height=150, pen=5, seed=seed), 60, 30),
+        (written("2094", height=30, seed=seed), 300, 330),
+    )
     return scanned(ink, noise=2), "36\n2094"
 
 

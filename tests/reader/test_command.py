@@ -37,7 +37,12 @@ def test_one_picture_prints_only_its_text():
 
 def test_a_folder_is_read_in_natural_order():
     found = [(Path(record["file"]).as_posix(), record["text"]) for record in records("scans")]
-    assert found == [("scans/2.png", "2041"), ("scans/10.jpg", "7.5"), ("scans/blank.png", ""), ("scans/later/2.png", "2043")]
+    assert found == [
+        ("scans/2.png", "2041"),
+        ("scans/10.jpg", "7.5"),
+        ("scans/blank.png", ""),
+        ("scans/later/2.png", "2043"),
+    ]
 
 
 def test_jsonl_has_the_documented_fields():

@@ -31,7 +31,12 @@ def classifier(x, y, high=255):
 def test_framing_matches_mnists_own():
     originals = np.concatenate([some[:5] for some in digits(typical=True).values()])
     pasted = [np.pad(digit.repeat(5, 0).repeat(5, 1), ((3, 90), (70, 0))) / np.float32(255) for digit in originals]
-    assert np.mean([np.corrcoef(frame_like_mnist(a).ravel(), b.ravel())[0, 1] for a, b in zip(pasted, originals, strict=True)]) > 0.85
+    assert (
+        np.mean(
+            [np.corrcoef(frame_like_mnist(a).ravel(), b.ravel())[0, 1] for a, b in zip(pasted, originals, strict=True)]
+        )
+        > 0.85
+    )
 
 
 def test_a_hairline_is_framed_as_boldly_as_mnist():
@@ -60,7 +65,9 @@ def test_spline_is_the_natural_cubic():
 
     knots = [(0, 0), (3, 1), (1, 4), (5, 5), (2, 9)]
     points = spline(knots).T
-    assert points == pytest.approx(CubicSpline(range(5), knots, bc_type="natural")(np.linspace(0, 4, len(points))), abs=1e-4)
+    assert points == pytest.approx(
+        CubicSpline(range(5), knots, bc_type="natural")(np.linspace(0, 4, len(points))), abs=1e-4
+    )
 
 
 def test_drawn_lines_follow_their_seed(mnist):
@@ -101,7 +108,12 @@ def test_fine_tuning_learns_a_new_way_to_write_a_digit(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     ("labels", "cause"),
-    [(None, "needs a labels.csv"), ("a,b\n1,2", "columns file and text"), ("file,text\na.png,12a", "'12a'"), ("file,text\na.png,12", "a.png: No such")],
+    [
+        (None, "needs a labels.csv"),
+        ("a,b\n1,2", "columns file and text"),
+        ("file,text\na.png,12a", "'12a'"),
+        ("file,text\na.png,12", "a.png: No such"),
+    ],
 )
 def test_bad_labels_are_explained(tmp_path, labels, cause):
     if labels:

@@ -98,9 +98,7 @@ def open_pages(source: Source, *, enough: int | None = None) -> Generator[Pictur
     except (DataError, MemoryError):
         raise
     except UnidentifiedImageError as error:
-        raise DataError(
-            "not a PNG, JPEG, WebP, BMP, GIF, TIFF, HEIC or PDF file, or a damaged one"
-        ) from error
+        raise DataError("not a PNG, JPEG, WebP, BMP, GIF, TIFF, HEIC or PDF file, or a damaged one") from error
     except Image.DecompressionBombError as error:
         raise DataError(f"the picture is over the limit of {MAX_PIXELS // 10**6} megapixels") from error
     except Exception as error:  # decoders raise every kind of error on damaged files

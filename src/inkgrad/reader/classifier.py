@@ -74,7 +74,9 @@ class ClassifierReader:
         return [Frames(chances, np.repeat([column for column, _ in pieces], 2), self._classes)]
 
     def seen(self, strip: Strip, start: int, end: int) -> Grey:
-        digits = [piece for column, piece in self._pieces(strip) if start <= column < end and not isinstance(piece, str)]
+        digits = [
+            piece for column, piece in self._pieces(strip) if start <= column < end and not isinstance(piece, str)
+        ]
         return np.hstack(digits) if digits else np.zeros((28, 28), np.uint8)
 
     def _pieces(self, strip: Strip) -> list[tuple[float, Grey | str]]:

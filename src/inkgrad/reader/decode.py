@@ -68,7 +68,9 @@ def beam_search(frames: Frames, allowed: Callable[[str], bool] | None = None) ->
     least, width = (1e-6, 3 * _BEAM) if allowed else (1e-3, _BEAM)
     likely: list[list[tuple[str, float]]] = [[] for _ in frames.chances]
     rows, columns = np.nonzero(frames.chances[:, 1:] > least)
-    for row, column, chance in zip(rows.tolist(), columns.tolist(), frames.chances[rows, columns + 1].tolist(), strict=True):
+    for row, column, chance in zip(
+        rows.tolist(), columns.tolist(), frames.chances[rows, columns + 1].tolist(), strict=True
+    ):
         likely[row].append((frames.classes[column + 1], chance))
 
     # For each text so far: the probability that its path ends in a blank, and in its last character.

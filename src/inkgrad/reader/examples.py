@@ -98,6 +98,8 @@ def _labels(path: Path) -> list[tuple[str, list[str]]]:
         file, text = cells.get("file", ""), cells.get("text", "").lstrip("'")
         texts = ["".join(line.split()) for line in text.replace("|", "\n").splitlines()]
         if not texts or not all(map(is_label, texts)):
-            raise DataError(f"{path}: the text of {file} must be lines of 1 to {_LONGEST_TEXT} digits and . , - / but is {text!r}")
+            raise DataError(
+                f"{path}: the text of {file} must be lines of 1 to {_LONGEST_TEXT} digits and . , - / but is {text!r}"
+            )
         labels.append((file, texts))
     return labels

@@ -120,7 +120,9 @@ def table_rows(table: str) -> list[list[str]]:
     lines = table[:100_000].splitlines()
     delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
     try:
-        return [[cell.strip() for cell in row] for row in csv.reader(io.StringIO(table, newline=""), delimiter=delimiter)]
+        return [
+            [cell.strip() for cell in row] for row in csv.reader(io.StringIO(table, newline=""), delimiter=delimiter)
+        ]
     except csv.Error as error:
         raise DataError(f"the table is not valid CSV: {error}") from error
 

@@ -83,8 +83,6 @@ class LineReader:
         return view[:, MARGIN + int(start * zoom) : MARGIN + int(end * zoom) + 1].copy()
 
 
-
-
 @cache
 def shipped_reader() -> LineReader:
     return LineReader(load(SHIPPED_MODEL))

@@ -1,9 +1,9 @@
 """Reading one picture: ink, lines, the network, then each number's text and place."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, inf, prod
 from typing import Protocol
-from collections.abc import Sequence
 
 import numpy as np
 
@@ -123,7 +123,12 @@ def read_page(
     for row, indices in enumerate(in_rows(lines), start=1):
         for span, guesses in (pair for index in indices for pair in _with_hints(lines[index], pattern, choices)):
             left, top, right, bottom = (np.array(span.strip.box(span.start, span.end)) * zoom).tolist()
-            box = max(0, int(left)), max(0, int(top)), min(ceil(right), picture.size[0]), min(ceil(bottom), picture.size[1])
+            box = (
+                max(0, int(left)),
+                max(0, int(top)),
+                min(ceil(right), picture.size[0]),
+                min(ceil(bottom), picture.size[1]),
+            )
             (text, chance), *others = guesses.items() or [("", 0.0)]
             alternatives = [(other, round(odds, 4)) for other, odds in others[:3] if odds >= 0.005]
             flags = [] if text == span.text else ["changed" if text else "no-match"]

@@ -124,7 +124,9 @@ class _Page:
         level, upright = [run for run in held if not run.upright], [run for run in held if run.upright]
         if not writing and len(held) <= 5 and level[0].length < 0.8 * upright[0].length:
             return []  # a square-cornered 0 or 8
-        return _held_at_both_ends(level, [run for run in upright if run.length > max(1.15 * writing, 10 * run.thickness)], len(self.mask))
+        return _held_at_both_ends(
+            level, [run for run in upright if run.length > max(1.15 * writing, 10 * run.thickness)], len(self.mask)
+        )
 
     def long_level(self, runs: list[Rule], known: list[Rule]) -> list[Rule]:
         """Ruled lines and underlines: they cross the picture, or are far longer than what touches them is tall."""
@@ -209,7 +211,10 @@ def _held_at_both_ends(level: list[Rule], upright: list[Rule], height: int) -> l
     corners = (x > start - 5) & (x < end + 5) & (y > v_start - 5) & (y < v_end + 5) & (abs(slope + v_slope) < 0.1)
     # A box's side stops at its corners; the stem of a 4 runs on past its bar.
     slack = 6 + 0.08 * (v_end - v_start)
-    stops = [(corners & (abs(y - tip) < slack)).any(axis=0) | (abs(tip - edge) < 2) for tip, edge in ((v_start, 0), (v_end, height))]
+    stops = [
+        (corners & (abs(y - tip) < slack)).any(axis=0) | (abs(tip - edge) < 2)
+        for tip, edge in ((v_start, 0), (v_end, height))
+    ]
     corners &= (stops[0] & stops[1]) | (corners.sum(axis=0) > 2)
     count = -1
     while count != (count := corners.sum()):

@@ -57,7 +57,9 @@ class Strip:
             for sheet in (self.shades, self.ruled, self.mask)
         )
         nowhere = np.zeros((0, 0), np.float32)
-        return replace(self, shades=shades, ruled=ruled, mask=mask > 0.1, height=zoom * self.height, x=nowhere, y=nowhere)
+        return replace(
+            self, shades=shades, ruled=ruled, mask=mask > 0.1, height=zoom * self.height, x=nowhere, y=nowhere
+        )
 
     def box(self, start: int, end: int) -> tuple[float, float, float, float]:
         """The (left, top, right, bottom) on the page of the ink between two columns."""

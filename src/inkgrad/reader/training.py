@@ -20,7 +20,7 @@ from inkgrad.reader.synth.lines import draw_lines
 from inkgrad.training.callbacks import Callback
 from inkgrad.training.learner import Learner
 
-EPOCHS, LINES_PER_EPOCH = 72, 16_000
+EPOCHS, LINES_PER_EPOCH = 42, 16_000
 TUNING_EPOCHS, TUNING_LINES_PER_EPOCH = 10, 2_400
 
 

@@ -66,8 +66,7 @@ def fresh_bank(mnist: Dataset, font: Glyphs, count: int, random: Random) -> Glyp
             for one in thin(thinned > 130).reshape(-1, 84, 84)
         ]
         bank.solid[digit] = [
-            _upright_box(_points(one > one.max() * random.uniform(0.55, 0.85)))
-            for one in whole.reshape(-1, 84, 84)
+            _upright_box(_points(one > one.max() * random.uniform(0.55, 0.85))) for one in whole.reshape(-1, 84, 84)
         ]
     return bank
 

@@ -68,7 +68,9 @@ def _draw_line(bank: GlyphBank, paper: Paper, random: Random) -> tuple[NDArray[n
     ink = _ink(np.hstack(parts), writer.solid, scale_x * min(writer.width, 1.1), paper, random)
     if random.random() < 0.7:
         background = paper.background(left, left + width, top, top + height)
-        background *= min(1, 1.25 * float(cv2.resize(ink, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA).max())) or 1
+        background *= (
+            min(1, 1.25 * float(cv2.resize(ink, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA).max())) or 1
+        )
         ink = cv2.max(ink, background) if random.random() < 0.5 else ink + background * (1 - ink)
         ink = cv2.scaleAdd(paper.noise(random.choice([1, 2, 2, 4, 24])), 0.1 * random.random() ** 2, ink)
     if random.random() < 0.5:  # the picture ends close to the writing
@@ -84,7 +86,7 @@ def _sliver(writer: Writer, frame: list[float], left: float, right: float, top: 
     glyph = random.choice(writer.bank.pen[random.choice("02345689")]) * scale
     glyph[1] += top + random.gauss(0, 4)
     width, gap = glyph[0].max(), random.uniform(5, 16)
-    shown = width * random.uniform(0.08, 0.28)
+    shown = width * random.uniform(0.08, 0.33)
     if random.random() < 0.5:
         glyph[0] += left - gap - width
         frame[0] = left - gap - shown
@@ -104,7 +106,8 @@ def _ink(points: Points, solid: bool, digit_height: float, paper: Paper, random:
         untouched = cv2.erode(untouched, np.ones(random.choice([(1, 3), (1, 4), (3, 1)]), np.uint8))
     distance = cv2.distanceTransform(untouched, cv2.DIST_L2, 3)
     radius = random.uniform(0.7, 1.7) if solid else digit_height * exp(random.triangular(-4.0, -2.2, -3.15))
-    reach = paper.noise(10) * np.float32(radius * random.uniform(0, 0.25)) + np.float32(radius + 0.6)
+    swell = random.uniform(0, 0.25) if solid or random.random() < 0.9 else 0.45  # a dip pen blots
+    reach = paper.noise(10) * np.float32(radius * swell) + np.float32(radius + 0.6)
     ink = np.clip(reach - distance, 0, 1)
     if not solid and random.random() < 0.7:
         flow = paper.noise(random.choice([2, 4, 10, 10, 24])) * np.float32(random.uniform(0.05, 0.33))

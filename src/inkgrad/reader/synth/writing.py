@@ -27,18 +27,21 @@ class Writer:
 
     def __init__(self, bank: GlyphBank, random: Random) -> None:
         self.bank, self.random = bank, random
-        self.solid = random.random() < 0.17  # MNIST's strokes as they are, in place of a pen's
+        self.solid = random.random() < 0.22  # MNIST's strokes as they are, in place of a pen's
         self.tidy = self.solid or random.random() < 0.25
         self.sources = [bank.pen, bank.mnist, bank.font or bank.pen]
         self.shares = [random.uniform(0.5, 2.1), random.uniform(0.1, 1.3), random.random() ** 4]
         self.width = exp(random.gauss(0, 0.1) if self.solid else random.gauss(0.06, 0.25))
         self.slant = random.gauss(0, 0.08) if self.solid else random.gauss(0.15, 0.26)
+        if not self.tidy and random.random() < 0.06:
+            self.slant = random.uniform(0.5, 1.0)
         self.gap = random.uniform(0.04, 0.55) if self.tidy else random.triangular(-0.1, 0.45, 0.13)
         self.unevenness = random.uniform(0.2, 0.8) if self.tidy else random.uniform(0.5, 1.4)
         self.zero_size = random.uniform(0.5, 0.95) if not self.tidy and random.random() < 0.45 else 1
         self.zero_width = random.uniform(1, 1.7) if self.zero_size < 0.85 else 1
         self.shrinks = random.uniform(0, 0.08) if not self.tidy and random.random() < 0.25 else 0
         self.joins = not self.tidy and random.random() < 0.25
+        self.habits: dict[str, Points] = {}  # the way this hand last wrote each digit
 
     def write(self, room: float) -> Written:
         """Fill about `room` digit heights with numbers, and now and then a word."""
@@ -66,7 +69,7 @@ class Writer:
                 last, before = glyph, character
                 x = right + (min(self.gap, 0.15) if is_word else self.gap)
                 x += random.gauss(0, 0.05 * self.unevenness) + 0.1 * (character == "1")
-            x += random.uniform(0.6, 1.9)
+            x += random.triangular(0.6, 1.9, 0.7)
         return self._finish(parts, text)
 
     def _number(self) -> list[tuple[str, Glyphs]]:
@@ -109,6 +112,8 @@ class Writer:
         """A glyph in this hand, before the line's slant."""
         random, uneven = self.random, self.unevenness
         glyph = random.choice(source[character])
+        if character in DIGITS and random.random() < 0.6:
+            glyph = self.habits.setdefault(character, glyph)
         if character in MARKS:
             size, width, lean = random.uniform(0.95, 1.1) if character == "/" else 1, 1.0, 0.0
             drop = random.gauss(-0.03 if character == "." else 0, 0.09 if character == "-" else 0.04)
@@ -130,11 +135,13 @@ class Writer:
     def _join(self, last: Points, glyph: Points, before: str, character: str) -> list[Points]:
         """The stroke left by a pen that does not lift between two characters."""
         random = self.random
-        from_top = before in "058" and random.random() < 0.85
+        from_top = before in "058" and random.random() < 0.8
         if random.random() > (0.85 if before in "05" and character == "0" else 0.25):
             return []
         start = last[:, (last[0] - 2 * last[1] if from_top else last[0] + 0.5 * last[1]).argmax()]
         end = glyph[:, (glyph[1] + (0 if from_top else 0.7) * glyph[0]).argmin()]
+        if not from_top and character == "0" and random.random() < 0.6:  # a chain of loops along the baseline
+            end = glyph[:, glyph[1].argmax()]
         middle = (start + end) / 2
         return [spline([tuple(start), (middle[0], middle[1] + random.uniform(0, 0.14)), tuple(end)])]
 
