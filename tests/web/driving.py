@@ -1,11 +1,15 @@
-"""Running a studio on a loopback port, and driving it from Chromium. The docs' pictures use this too."""
+"""Running a studio on a loopback port, and driving it from Chromium. The benchmark and docs use this too."""
 
 import io
 import shutil
 import threading
+import time
 from contextlib import contextmanager
+from itertools import pairwise
 
-from PIL import Image
+import httpx
+import numpy as np
+from PIL import Image, ImageDraw
 
 from inkgrad.web.server import open_studio
 
@@ -38,6 +42,21 @@ def running(store, model=None, port=0, **options):
             thread.join()
 
 
+def client_of(url):
+    return httpx.Client(base_url=f"{url}api/", timeout=300, trust_env=False, verify=False)  # plain HTTP: load no CAs
+
+
+def when_read(api):
+    """The pile, once every file in it has been read."""
+    deadline = time.monotonic() + 300
+    while time.monotonic() < deadline:
+        answer = api.get("files")
+        if not any(file["pending"] for file in answer.json()["files"]):
+            return answer.json()
+        time.sleep(0.02 + 6 * answer.elapsed.total_seconds())  # as the page does: listing slows the reading
+    raise TimeoutError("the pile was never read")
+
+
 @contextmanager
 def chromium():
     from playwright.sync_api import sync_playwright
@@ -68,6 +87,22 @@ def write(page, text):
         for point in points[1:]:
             page.mouse.move(*point)
         page.mouse.up()
+
+
+def penned(*lines, height=100, size=None):
+    """Clear digits in black on white, as a uint8 array."""
+    size = size or (round(height * (0.82 * max(map(len, lines)) + 1.2)), height * (2 * len(lines) + 1) - height // 2)
+    sheet = Image.new("L", (3 * size[0], 3 * size[1]), 255)
+    pen, nib = ImageDraw.Draw(sheet), 0.09 * height
+    for row, text in enumerate(lines):
+        for points in strokes_of(text, 2.1 * height, 3 * height * (0.7 + 2 * row), 3 * height):
+            for _ in range(3):  # cutting the corners leaves a curve
+                cuts = [mix * a + (1 - mix) * b for a, b in pairwise(np.array(points)) for mix in (0.75, 0.25)]
+                points = [points[0], *map(tuple, cuts), points[-1]]
+            pen.line(points, 0, round(2 * nib), "curve")
+            for end in (points[0], points[-1]):
+                pen.circle(end, nib * (1 if len(points) > 2 else 1.6), 0)
+    return np.asarray(sheet.reduce(3))
 
 
 def encoded(*pictures, kind="PNG"):

@@ -4,6 +4,7 @@ Any web page that the user visits can make their browser call a local port. Such
 Origin or, if the page has pointed its own name at this computer, a foreign Host.
 """
 
+import ipaddress
 import re
 import secrets
 
@@ -24,6 +25,11 @@ _HEADERS = {
     "Cache-Control": "no-store",  # a removed page must not live on in the browser's cache
     "X-Content-Type-Options": "nosniff",
 }
+
+
+def key_for(address: str) -> str | None:
+    """A new secret if other computers can reach this IP address."""
+    return None if ipaddress.ip_address(address).is_loopback else secrets.token_urlsafe(12)
 
 
 class Guard:

@@ -3,10 +3,11 @@
 import hashlib
 import json
 import logging
+import sqlite3
 import threading
 import unicodedata
 from collections import defaultdict
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -22,6 +23,8 @@ from inkgrad.web.images import page_jpeg
 from inkgrad.web.store import NotFoundError, Store
 
 MAX_TEXT = 200
+_RETRY_SECONDS = 1
+_log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -135,8 +138,14 @@ class Pile:
                 if self._closing:
                     return
                 reader, read_with = self.reader, self._read_with
-            with suppress(NotFoundError):
+            try:
                 self._read_file(unread[0]["id"], unread[0]["name"], reader, read_with)
+            except NotFoundError:  # removed while it was being read
+                pass
+            except sqlite3.Error as error:  # most likely a full disk, which is no fault of the file's
+                _log.warning("could not save a reading, and will try again: %s", error)
+                with self._changed:
+                    self._changed.wait_for(lambda: self._closing, _RETRY_SECONDS)
 
     def _read_file(self, file: str, name: str, reader: Reader, read_with: str) -> None:
         content = self._store.one("SELECT content FROM contents WHERE file = ?", file)
@@ -150,12 +159,12 @@ class Pile:
                         return
                     jpeg = page_jpeg(picture.grey) if picture.page > known else None
                     self._store.save_page(file, picture.page, _to_json(reader.read_picture(picture, name)), jpeg)
-        except NotFoundError:
-            return
+        except (NotFoundError, sqlite3.Error):
+            raise
         except DataError as error:
             cause = str(error)
         except Exception as error:  # one file must not stop the rest of the pile
-            logging.getLogger(__name__).exception("could not read %r", name)
+            _log.exception("could not read %r", name)
             cause = f"the reader failed on it: {error!r}"
         self._store.rows("UPDATE files SET read_with = ?, error = ? WHERE id = ?", read_with, cause, file)
 

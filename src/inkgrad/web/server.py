@@ -2,7 +2,6 @@
 
 import hashlib
 import ipaddress
-import secrets
 import socket
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
@@ -20,7 +19,7 @@ from inkgrad.nn.modelfile import load
 from inkgrad.reader.network import SHIPPED_MODEL
 from inkgrad.web.app import create_app
 from inkgrad.web.drawing import DrawingReader
-from inkgrad.web.guard import Guard
+from inkgrad.web.guard import Guard, key_for
 from inkgrad.web.images import png
 from inkgrad.web.pile import Pile
 from inkgrad.web.store import Store, StoreInUseError
@@ -61,11 +60,10 @@ def open_studio(
         store = stack.enter_context(closing(Store(store_file) if store_file else _usual_store()))
         pile = stack.enter_context(closing(Pile(store, model, digest)))
         bound, port = listener.getsockname()[:2]
-        address = ipaddress.ip_address(bound)
-        key = key or (None if address.is_loopback else secrets.token_urlsafe(12))
+        key = key or key_for(bound)
         app = Guard(create_app(model, model_file.name, pile), host, key)
         config = uvicorn.Config(app, log_level="warning", lifespan="off", ws="none", proxy_headers=False)
-        name = "localhost" if address.is_unspecified else f"[{host}]" if ":" in host else host
+        name = "localhost" if ipaddress.ip_address(bound).is_unspecified else f"[{host}]" if ":" in host else host
         url = f"http://{name}:{port}/" + (f"?key={key}" if key else "")
         yield Studio(url, store.path, uvicorn.Server(config), listener)
 
