@@ -20,7 +20,6 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from web.driving import chromium, client_of, encoded, penned, when_read, write
 
-PAD = 460, 240  # the picture that a desktop's pad sends
 CLIENTS = 20
 
 
@@ -39,11 +38,11 @@ def number(digits, rng):
     return "".join(rng.choice(list("0123478"), digits))
 
 
-def drawings(count, lengths, rng):
-    """Each text with its PNG, which has four channels as a canvas's does."""
+def drawings(count, lengths, rng, canvas=None):
+    """Each text with its PNG: cropped to the writing at the size that the pad sends, or on a whole `canvas`."""
     for digits in rng.choice(lengths, count):
-        text, height = number(digits, rng), int(min(110, 380 / digits) * rng.uniform(0.7, 1))
-        grey = penned(text, height=height, size=PAD)
+        text, height = number(digits, rng), int(min(70, 300 / digits) * (2 if canvas else 1) * rng.uniform(0.7, 1))
+        grey = penned(text, height=height, size=canvas)
         yield text, encoded(np.dstack([grey, grey, grey, np.full_like(grey, 255)]))
 
 
@@ -63,8 +62,13 @@ def row(name, milliseconds, note):
 def drawing(*model):
     rng, rows = np.random.default_rng(0), []
     with serving(*model) as url:
-        for name, lengths in {"1 digit": [1], "2 to 5 digits": [2, 3, 4, 5], "10 digits": [10]}.items():
-            pairs = list(drawings(60, lengths, rng))
+        cases = {
+            "1 digit": drawings(60, [1], rng),
+            "2 to 5 digits": drawings(60, [2, 3, 4, 5], rng),
+            "10 digits": drawings(60, [10], rng),
+            "1 digit on 280 x 280 pixels": drawings(60, [1], rng, (280, 280)),
+        }
+        for name, pairs in [(name, list(case)) for name, case in cases.items()]:
             times, texts = zip(*ask(url, pairs), strict=True)
             right = sum(text == truth for text, (truth, _) in zip(texts, pairs, strict=True))
             rows.append(row(name, times, f"{right} right"))

@@ -1,7 +1,8 @@
 // A canvas to write on. It keeps strokes, not pixels, so it can undo them and redraw at any size.
 
 const PEN = 1 / 42; // of the pad's height, which is the unit of every length here
-const SENT_HEIGHT = 192; // pixels; the network takes lines 32 high, so more would only cost time
+const MARGIN = 1 / 6;
+const SENT_HEIGHT = 128; // pixels; the network takes lines 32 high, so more would only cost time
 
 export class Pad {
   strokes = [];
@@ -35,15 +36,18 @@ export class Pad {
     this.onChange();
   }
 
-  /** The drawing as a PNG, black on white, with a margin for strokes that ran over the edge. */
+  /** The written part of the pad as a PNG, black on white. Blank paper would only take time to read. */
   picture() {
-    const margin = SENT_HEIGHT / 8;
-    const width = Math.round((SENT_HEIGHT * this.canvas.width) / this.canvas.height);
-    const sheet = new OffscreenCanvas(width + 2 * margin, SENT_HEIGHT + 2 * margin);
+    const [[left, width], [top, height]] = [this.canvas.width / this.canvas.height, 1].map((side, axis) => {
+      const places = this.strokes.flat().map((point) => point[axis]).sort((one, other) => one - other);
+      const [start, end] = [Math.max(places[0], 0) - MARGIN, Math.min(places.at(-1), side) + MARGIN];
+      return [start, end - start].map((length) => Math.round(length * SENT_HEIGHT));
+    });
+    const sheet = new OffscreenCanvas(width, height);
     const pen = sheet.getContext("2d", { willReadFrequently: true });
     pen.fillStyle = "white";
-    pen.fillRect(0, 0, sheet.width, sheet.height);
-    pen.translate(margin, margin);
+    pen.fillRect(0, 0, width, height);
+    pen.translate(-left, -top);
     this.#paint(pen, SENT_HEIGHT, "black");
     return sheet.convertToBlob();
   }
