@@ -54,6 +54,7 @@ SAVED = {
     "openml": lambda rows: text([[*(f"pixel{i + 1}" for i in range(784)), "class"], *last(rows)]),
     "1x1": lambda rows: text([["label", *(f"{r}x{c}" for r in range(1, 29) for c in range(1, 29))], *rows]),
     "another word for label": lambda rows: text([["Ziffer", *HEADER[1:]], *rows]),
+    "R's names": lambda rows: text([[f"V{column + 1}" for column in range(785)], *last(rows)]),
     "upper case": lambda rows: text([HEADER, *rows]).upper(),
     "semicolons": lambda rows: text([HEADER, *rows], ";"),
     "tabs": lambda rows: text(rows, "\t"),
@@ -130,6 +131,24 @@ def test_a_bad_cell_is_named_by_row_and_column(load, rows, row, column, cell, me
         load(text([HEADER, [], *rows]))
 
 
+@pytest.mark.parametrize("arrange", [list, last])
+@pytest.mark.parametrize("blank", ["", "?"])
+def test_a_label_column_that_is_still_blank_can_be_predicted(tmp_path, rows, digits, arrange, blank):
+    (tmp_path / "new.csv").write_text(text(arrange([HEADER, *([blank, *row[1:]] for row in rows)])))
+    np.testing.assert_array_equal(datasets.for_prediction(tmp_path / "new.csv").x, digits[0])
+    with pytest.raises(DataError, match="no labels"):
+        datasets.load(tmp_path / "new.csv")
+
+
+def test_a_tables_columns_are_matched_by_name(tmp_path):
+    (tmp_path / "train.csv").write_text("length,width,label\n1,2,a\n3,4,b\n")
+    (tmp_path / "test.csv").write_text("label,Width,length\na,6,5\n")
+    assert datasets.load(tmp_path, valid=0).test.x.tolist() == [[5, 6]]
+    assert datasets.for_prediction(tmp_path, columns=["length", "width"]).x.tolist() == [[5, 6]]
+    with pytest.raises(DataError, match="lacks the column 'height'"):
+        datasets.for_evaluation(tmp_path, ["a", "b"], columns=["length", "height"])
+
+
 def test_a_bad_first_row_is_not_taken_for_a_header(load, rows):
     rows[0][1] = "oops"
     with pytest.raises(DataError, match="row 1, column 2: 'oops'"):
@@ -144,6 +163,8 @@ def test_a_bad_first_row_is_not_taken_for_a_header(load, rows):
         ("1,5,0\n0,7,1\n", "first column or the last; add a header"),
         ("label,class,a\n1,2,3\n", "label and class both look like the label"),
         ("a,label\n1,cat\n2,Cat\n", "differ only in case"),
+        ("a,label\n1,cat\n2,cat.\n", "spell them alike"),
+        ("a,b,c,kind,remark\n1,2,3,cat,seen\n", "kind and remark hold text"),
         ("a,b\n1,2\n", "has no labels"),
         ("a;b;label\n1.234;0,5;1\n", "row 2, column 2"),
         ("a,label\n1,x\n".encode("utf-16"), "not UTF-8"),

@@ -163,6 +163,27 @@ def test_hugging_face_parquet_with_shards_and_class_names(tmp_path, digits, asse
     assert_holds(data, x[40:], names[y[40:]], "test")
 
 
+def test_the_only_class_label_may_have_any_name(tmp_path, digits, assert_holds):
+    table = hugging_face_table(*digits, [*"abcdefghij"])
+    described = table.schema.metadata[b"huggingface"].replace(b'"label"', b'"letter"')
+    table = table.rename_columns(["image", "letter"]).replace_schema_metadata({"huggingface": described})
+    pq.write_table(table, tmp_path / "letters.parquet")
+    assert_holds(datasets.load(tmp_path, valid=0), digits[0], ["abcdefghij"[label] for label in digits[1]])
+
+
+@pytest.mark.parametrize(
+    ("save", "inputs", "labels"),
+    [(np.save, "X_{}.npy", "y_{}.npy"), (np.savez, "kmnist-{}-imgs.npz", "kmnist-{}-labels.npz")],
+)
+def test_a_folder_with_a_file_for_each_array(tmp_path, digits, assert_holds, save, inputs, labels):
+    x, y = digits
+    for split, rows in {"train": slice(40), "test": slice(40, 60)}.items():
+        save(tmp_path / inputs.format(split), x[rows])
+        save(tmp_path / labels.format(split), y[rows])
+    assert_holds(datasets.load(tmp_path, valid=0), x[:40], y[:40])
+    assert_holds(datasets.load(tmp_path, valid=0), x[40:], y[40:], "test")
+
+
 def test_a_test_split_whose_labels_are_withheld_is_not_scored(tmp_path, digits):
     x, y = digits
     pq.write_table(hugging_face_table(x, y, [*"0123456789"]), tmp_path / "train.parquet")
@@ -329,6 +350,7 @@ def test_evaluation_matches_labels_by_name(digits):
     [
         ("fashion_mnist", "did you mean fashion-mnist"),
         (3, "cannot load a int"),
+        ({"train": (np.eye(2), ["cat", "dog"]), "test": (np.eye(2), ["Cat", "dog"])}, "differ only in case"),
         (np.zeros((4, 9)), "has no labels"),
         ((np.zeros((4, 9)), [0, 1, 0]), "4 inputs but 3 labels"),
         ((np.zeros((2, 9)), [0.5, 1]), "whole numbers or text"),

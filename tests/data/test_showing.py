@@ -12,6 +12,7 @@ def test_each_character_draws_two_pixels_whatever_the_polarity():
     for pixels in (image, 255 - image):
         assert draw_images(pixels[None], ["seven"], encoding="utf-8") == " ▄▄\n █ ▀\nseven"
     assert draw_images(image[None], ["fünf!"], encoding="ascii") == ' ..\n # "\nf?nf!'
+    assert draw_images(image[None], ["\x1b[2J!"], encoding="utf-8").endswith("?[2J!")
 
 
 def test_images_wrap_to_the_width(digits):

@@ -52,6 +52,14 @@ def test_unshuffled_it_follows_scikit_learns_own_steps(digits, settings):
     np.testing.assert_allclose(ours.predict_proba(digits[0]), theirs.predict_proba(digits[0]), atol=1e-3)
 
 
+@pytest.mark.parametrize("divisor", [1, 255, 256])
+def test_pixels_which_train_as_bytes_follow_those_steps_too(digits, divisor):
+    x, y = np.round(digits[0] * 255) / divisor, digits[1]
+    settings = {"solver": "sgd", "shuffle": False, "max_iter": 3, "random_state": 0}
+    ours, theirs = (kind(**settings).fit(x, y) for kind in (MLPClassifier, neural_network.MLPClassifier))
+    np.testing.assert_allclose(ours.coefs_[0], theirs.coefs_[0], atol=1e-5)
+
+
 @pytest.mark.parametrize("settings", [{}, {"solver": "sgd", "momentum": 0, "learning_rate": "adaptive"}])
 def test_it_stops_on_a_plateau_when_scikit_learn_does(digits, settings):
     settings = {"batch_size": 600, "tol": 0.05, "n_iter_no_change": 2, "random_state": 0, **settings}

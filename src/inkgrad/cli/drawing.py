@@ -1,5 +1,6 @@
 """Small grey images as text, for a terminal."""
 
+import re
 import shutil
 import sys
 from collections.abc import Sequence
@@ -39,7 +40,11 @@ def draw_images(
 
 
 def printable(text: str, encoding: str | None = None) -> str:
-    """`text` with a ? for each character that `encoding`, by default standard output's, cannot write."""
+    """`text` with a ? for each character that `encoding`, by default standard output's, cannot write.
+
+    Control characters go too, so that a label or a file's name cannot drive the terminal.
+    """
+    text = re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "?", text)
     encoding = encoding or sys.stdout.encoding or "ascii"
     return text.encode(encoding, errors="replace").decode(encoding)
 

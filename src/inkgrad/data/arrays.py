@@ -3,7 +3,7 @@
 import re
 import tokenize
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
@@ -16,7 +16,7 @@ from inkgrad.data.streams import MOST_DEFLATE_EXPANDS, read_array, reading, unpa
 from inkgrad.errors import DataError
 
 # Where several are present, the earliest wins. `arr_0` and `arr_1` are what np.savez(file, x, y) writes.
-INPUT_NAMES = ("images", "image", "imgs", "img", "x", "inputs", "features", "pixels", "data", "arr_0")
+INPUT_NAMES = ("images", "image", "imgs", "img", "x", "inputs", "features", "pixels", "pixel_values", "data", "arr_0")
 LABEL_NAMES = ("labels", "label", "y", "targets", "target", "arr_1")
 
 Reader = Callable[[], NDArray[Any]]
@@ -44,16 +44,37 @@ def open_named_arrays(format: str, arrays: Mapping[str, Reader]) -> Source:
 
 
 def open_npz(path: Path) -> Source:
-    with reading(path), _archive(path) as archive:
-        names = [name for name in archive.namelist() if name.endswith(".npy")]
+    names = _members(path)
+    with reading(path):
         if not names:
             raise DataError("this zip archive holds no NumPy arrays; unzip it and load what is inside")
         return open_named_arrays("NumPy archive", {name[:-4]: partial(_member, path, name) for name in names})
 
 
+def open_array_files(paths: Sequence[Path]) -> Source:
+    """An array to a file, which names it: `x_train.npy`, `kmnist-train-imgs.npz`. Other files give no splits."""
+    arrays: dict[str, Reader] = {}
+    for path in paths:
+        words = re.split(r"[-_. ]", path.stem.lower())
+        name = "_".join(word for word in words if split_in(word) or word in INPUT_NAMES + LABEL_NAMES)
+        if name in arrays or (path.suffix == ".npz" and _members(path) != ["arr_0.npy"]):
+            return Source("", {})
+        arrays[name] = partial(_member, path, "arr_0.npy") if path.suffix == ".npz" else partial(_npy, path)
+    return open_named_arrays("NumPy arrays", arrays)
+
+
 def read_npy(path: Path) -> Samples:
+    return Samples(_npy(path))
+
+
+def _npy(path: Path) -> NDArray[Any]:
     with reading(path), unpacked(path) as (stream, room):
-        return Samples(_array(stream, room))
+        return _array(stream, room)
+
+
+def _members(path: Path) -> list[str]:
+    with reading(path), _archive(path) as archive:
+        return [name for name in archive.namelist() if name.endswith(".npy")]
 
 
 def _read_pair(inputs: Reader, labels: Reader | None) -> Samples:

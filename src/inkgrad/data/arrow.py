@@ -23,23 +23,25 @@ def open_parquet(files: dict[str, list[Path]]) -> Source:
     """`files` holds the shards of each split, in order."""
     with _parquet(next(iter(files.values()))[0]) as file:
         described = json.loads((file.schema_arrow.metadata or {}).get(b"huggingface", "{}"))
-        names = _class_names(described.get("info", {}).get("features", {}))
-    splits: dict[str, Any] = {split: partial(_read_shards, paths, bool(names)) for split, paths in files.items()}
+        label, names = _class_label(described.get("info", {}).get("features", {}))
+    splits: dict[str, Any] = {split: partial(_read_shards, paths, label) for split, paths in files.items()}
     return Source("Parquet", splits, names)
 
 
 def open_hugging_face(dataset: Any) -> Source:
-    names = _class_names(dataset.features.to_dict())
+    if shown := dataset.format.get("columns"):
+        dataset = dataset.select_columns(shown)
+    label, names = _class_label(dataset.features.to_dict())
     batches = dataset.with_format("arrow").iter(BATCH_ROWS)  # follows any select() or shuffle()
-    samples = _read_batches(dataset.data.schema, batches, len(dataset), bool(names))
+    samples = _read_batches(dataset.data.schema, batches, len(dataset), label)
     return Source.of("Hugging Face data set", {"train": samples}, names)
 
 
-def _class_names(features: dict[str, Any]) -> dict[int, str] | None:
-    """The names of the label's ClassLabel feature."""
-    label = label_beside_images(list(features))
-    names = features[label].get("names") if label and isinstance(features[label], dict) else None
-    return dict(enumerate(map(str, names))) if names else None
+def _class_label(features: dict[str, Any]) -> tuple[str | None, dict[int, str] | None]:
+    """The label's column and its classes' names, if it is a ClassLabel. The only ClassLabel may have any name."""
+    named = {column: kind["names"] for column, kind in features.items() if isinstance(kind, dict) and kind.get("names")}
+    label = label_beside_images(list(features)) or (next(iter(named)) if len(named) == 1 else None)
+    return (label, dict(enumerate(map(str, named[label])))) if label in named else (None, None)
 
 
 @contextmanager
@@ -53,24 +55,24 @@ def _parquet(path: Path) -> Iterator[Any]:
             raise DataError(f"it cannot be read as Parquet: {' '.join(str(error).split())}") from error
 
 
-def _read_shards(paths: list[Path], has_class_names: bool) -> Samples:
+def _read_shards(paths: list[Path], class_label: str | None) -> Samples:
     shards = []
     for path in paths:
         with _parquet(path) as file:
             batches = file.iter_batches(BATCH_ROWS)
-            shards.append(_read_batches(file.schema_arrow, batches, file.metadata.num_rows, has_class_names))
+            shards.append(_read_batches(file.schema_arrow, batches, file.metadata.num_rows, class_label))
     with reading(paths[0].parent):
         return joined(shards)
 
 
-def _read_batches(schema: Any, batches: Iterable[Any], count: int, has_class_names: bool) -> Samples:
+def _read_batches(schema: Any, batches: Iterable[Any], count: int, class_label: str | None) -> Samples:
     nested = [field.name for field in schema if _is_picture(field.type) or _is_list(field.type)]
-    label = label_beside_images(schema.names)
+    label = class_label or label_beside_images(schema.names)
     inputs = [column for column in nested if column != label]
     if len(inputs) > 1:
-        raise DataError(f"the columns {' and '.join(inputs)} all hold images or arrays; keep one")
-    samples = _read_images(inputs[0], label, batches, count) if inputs else _read_table(schema, batches)
-    if has_class_names and samples.labels is not None and samples.labels.dtype.kind == "i":
+        raise DataError(f"the columns {' and '.join(inputs)} each hold images or arrays; keep one")
+    samples = _read_images(inputs[0], label, batches, count) if inputs else _read_table(schema, class_label, batches)
+    if class_label and samples.labels is not None and samples.labels.dtype.kind == "i":
         hidden = samples.labels < 0  # how Hugging Face withholds a test set's answers
         if hidden.all():
             return samples._replace(labels=None, label_column="")
@@ -95,11 +97,11 @@ def _read_images(column: str, label: str | None, batches: Iterable[Any], count: 
     return Samples(x, np.concatenate(labels), label_column=f"column {label}") if label else Samples(x)
 
 
-def _read_table(schema: Any, batches: Iterable[Any]) -> Samples:
+def _read_table(schema: Any, class_label: str | None, batches: Iterable[Any]) -> Samples:
     types = require("pyarrow", "tables").types
     numeric = (types.is_integer, types.is_floating, types.is_boolean)
     text = [c for c, field in enumerate(schema) if not any(test(field.type) for test in numeric)]
-    table = Table(schema.names, text)
+    table = Table(["label" if name == class_label else name for name in schema.names], text)
     table.require_numbers(text)
     for batch in batches:
         columns = [_values(column) for column in batch.columns]

@@ -24,7 +24,7 @@ def decode_all(images: Iterable[Any], count: int) -> NDArray[Any]:
                 require_within_limit(count * pixels.nbytes)
                 x = np.empty((count, *pixels.shape), pixels.dtype)
             if pixels.shape != x.shape[1:]:
-                raise DataError(f"its shape is {pixels.shape}, but those before it have {x.shape[1:]}")
+                raise DataError(f"its shape is {pixels.shape}, but those before it have {x.shape[1:]}; resize it")
         except DataError as error:
             name = image if isinstance(image, Path) else f"sample {done} (counting from 0)"
             raise DataError(f"{name}: {error}") from error

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from inkgrad.data.source import Samples
 from inkgrad.data.streams import reading, unpacked
-from inkgrad.data.tables import Table, as_number
+from inkgrad.data.tables import LABEL_NAMES, Table, as_number
 from inkgrad.errors import DataError
 
 BLOCK_CHARACTERS = 2**18  # parsed at a time, so that the scratch stays in cache
@@ -52,6 +52,8 @@ class _Reader:
             raise DataError("it is empty")
         self._separator = _separator([head[line] for line in filled])
         rows = [self._cells(self._with_points(head[line])) for line in filled]
+        if head[filled[-1]].rstrip(" \n").endswith(self._separator):
+            rows = _without_blank_label(rows)
         names, first = _header(rows)
         text_columns = [c for c, cell in enumerate(rows[first] if first < len(rows) else []) if _is_text(cell)]
         self._table = Table(names, text_columns, lambda row: f"row {np.concatenate(self._line_numbers)[row]}")
@@ -131,7 +133,7 @@ class _Reader:
             if len(cells) == width - 1:
                 return DataError(f"{name} lacks a cell: it ends before {table.column_name(width - 1)}")
             if len(cells) != width:
-                return DataError(f"{name} has {len(cells)} cells, where the table has {width} columns")
+                return DataError(f"{name} has {len(cells)} cell{'s' * (len(cells) > 1)}, where the table has {width}")
             for column in table.inner:
                 if math.isnan(as_number(cells[column])):
                     return table.bad_cell(rows_before + row, column, cells[column])
@@ -183,6 +185,14 @@ def _header(rows: list[list[str]]) -> tuple[list[str], int]:
                 raise DataError(f"its header has {len(cells)} names, but its rows have {width} cells")
             return [""] * width, position
     raise DataError("it has no rows of data")
+
+
+def _without_blank_label(rows: list[list[str]]) -> list[list[str]]:
+    """Drop a last column that has the label's name and, as in a file to predict, nothing under it."""
+    header = max(rows, key=len)
+    if sum(len(cells) == len(header) for cells in rows) == 1 and header[-1].strip().lower() in LABEL_NAMES:
+        return [cells[: len(header) - 1] for cells in rows]
+    return rows
 
 
 def _numbers_columns(cells: list[str]) -> bool:

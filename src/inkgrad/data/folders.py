@@ -9,20 +9,7 @@ from inkgrad.data.decoding import decode_all
 from inkgrad.data.source import SPLIT_WORDS, Samples, Source, natural_order
 from inkgrad.errors import DataError
 
-SUFFIXES = {
-    ".png",
-    ".jpg",
-    ".jpeg",
-    ".bmp",
-    ".gif",
-    ".tif",
-    ".tiff",
-    ".webp",
-    ".pgm",
-    ".ppm",
-    ".heic",
-    ".heif",
-}
+SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".heic", ".heif"}
 
 
 def open_pictures(folder: Path) -> Source:

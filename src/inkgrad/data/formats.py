@@ -17,7 +17,7 @@ KNOWN = "IDX, .npz, .npy, a pickle, Parquet, CSV, or a folder of pictures for ea
 SUFFIXES = {
     "Parquet": (".parquet", ".pq"),
     "CSV": (".csv", ".tsv"),
-    "NumPy archive": (".npz",),
+    "NumPy": (".npz", ".npy"),
     "pickle": (".pkl", ".pickle"),
 }
 SHARD_NUMBER = re.compile(r"\d+-of-\d+(-[0-9a-f]+)?|^\d{4,}|(?<=part)[-_.]?\d+")
@@ -85,6 +85,8 @@ def _open_folder(folder: Path) -> Source:
     if "CSV" in by_format:
         shards = _by_split(folder, by_format["CSV"])
         return Source("CSV", {split: partial(_read_csv_shards, paths) for split, paths in shards.items()})
+    if len(by_format.get("NumPy", ())) > 1 and (paired := arrays.open_array_files(by_format["NumPy"])).splits:
+        return paired
     others = [path for paths in by_format.values() for path in paths]
     if len(others) > 1:
         raise _several(folder, others)

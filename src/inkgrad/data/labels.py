@@ -30,10 +30,6 @@ class Labels(NamedTuple):
             raise DataError(f"sample {np.argmax(codes == names.index(''))} (counting from 0) has no label")
         if labels.dtype.kind == "f" and (odd := [name for name in names if not WHOLE_NUMBER.fullmatch(name)]):
             raise DataError(f"labels must be whole numbers or text, but one is {odd[0]}")
-        spellings: dict[str, str] = {}
-        for name in names:  # single letters are exempt: handwriting sets tell a from A
-            if len(name) > 1 and (first := spellings.setdefault(name.casefold(), name)) != name:
-                raise DataError(f"the labels {first!r} and {name!r} differ only in case; spell them alike")
         return cls(names, codes)
 
     def renamed(self, label_names: Mapping[int, str] | None) -> "Labels":
@@ -50,6 +46,15 @@ class Labels(NamedTuple):
 def in_order(names: Iterable[str]) -> tuple[str, ...]:
     """Each name once: numbers by value, so that 10 follows 9, then text."""
     return tuple(sorted(set(names), key=lambda name: (int(name) if WHOLE_NUMBER.fullmatch(name) else np.inf, name)))
+
+
+def require_one_spelling(names: Iterable[str]) -> None:
+    """Refuse "cat" beside "Cat" or "cat.". Single letters are exempt: handwriting sets tell a from A."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if len(name) > 1 and (first := spellings.setdefault(plain, name)) != name:
+            raise DataError(f"the labels {first!r} and {name!r} differ only in case or form; spell them alike")
 
 
 def _unique(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from inkgrad.data import named
 from inkgrad.data.dataset import Data, Dataset, require_finite, split
 from inkgrad.data.formats import open_source
-from inkgrad.data.labels import Labels, in_order
+from inkgrad.data.labels import Labels, in_order, require_one_spelling
 from inkgrad.data.pixels import as_images
 from inkgrad.data.source import SPLIT_WORDS, Samples, Source, joined, require_one_shape
 from inkgrad.data.streams import reading
@@ -32,7 +32,7 @@ class Contents:
     def summary(self) -> dict[str, Any]:
         """Shapes, ranges and class counts, as plain values that JSON can hold."""
         splits = {}
-        for part, (x, labels, _, label_column) in self.splits.items():
+        for part, (x, labels, _, label_column, _) in self.splits.items():
             counts = [] if labels is None else np.bincount(labels, minlength=len(self.classes)).tolist()
             splits[part] = {
                 "samples": len(x),
@@ -52,7 +52,10 @@ def inspect(source: Any) -> Contents:
     splits = _read(name, opened, opened.splits)
     labels = {part: found.renamed(opened.label_names) for part, found in _labels(name, splits).items()}
     declared = tuple(dict.fromkeys((opened.label_names or {}).values()))
-    classes = declared + in_order({label for found in labels.values() for label in found.names} - {*declared})
+    others = in_order({label for found in labels.values() for label in found.names} - {*declared})
+    with reading(name):
+        require_one_spelling(others)
+    classes = declared + others
     for part, found in labels.items():
         splits[part] = splits[part]._replace(labels=found.numbered(classes))
     return Contents(name, opened.format, splits, classes)
@@ -85,16 +88,19 @@ def mnist(valid: float = 0.2, *, seed: int = 0, shuffle: bool = True) -> Data:
     return load("mnist", valid, seed=seed, shuffle=shuffle)
 
 
-def for_evaluation(source: Any, classes: Sequence[str], *, brightest: float = 255) -> tuple[Dataset, str]:
+def for_evaluation(
+    source: Any, classes: Sequence[str], *, brightest: float = 255, columns: Sequence[str] = ()
+) -> tuple[Dataset, str]:
     """The samples to score a model on, and which they are: the "test" split if there is one, else "all".
 
     Labels are matched to the model's `classes` by name, so a file with only some of them scores rightly.
     `brightest` is the model's `inputs.high`: one that was trained on pixels from 0 to 1 gets those.
+    `columns` are those of the table that it was trained on; they too are matched by name.
     """
     name, opened = open_source(source)
-    splits = _read(name, opened, {"test"})
+    splits = _read(name, opened, {"test"}, columns)
     if not (labels := _labels(name, splits)):
-        splits = _read(name, opened, {"train", "valid"})
+        splits = _read(name, opened, {"train", "valid"}, columns)
         labels = _labels(name, splits)
     with reading(name):
         if not labels:
@@ -103,14 +109,14 @@ def for_evaluation(source: Any, classes: Sequence[str], *, brightest: float = 25
         return _dataset(_on_scale(joined(parts), brightest)), "test" if "test" in labels else "all"
 
 
-def for_prediction(source: Any, *, brightest: float = 255) -> Samples:
+def for_prediction(source: Any, *, brightest: float = 255, columns: Sequence[str] = ()) -> Samples:
     """The test split if there is one, else everything, in the source's order and without labels."""
     name, opened = open_source(source)
-    splits = _read(name, opened, {"test"} if "test" in opened.splits else opened.splits)
+    splits = _read(name, opened, {"test"} if "test" in opened.splits else opened.splits, columns)
     return _on_scale(joined([samples._replace(labels=None) for samples in splits.values()]), brightest)
 
 
-def _read(name: str, opened: Source, wanted: Collection[str]) -> dict[str, Samples]:
+def _read(name: str, opened: Source, wanted: Collection[str], columns: Sequence[str] = ()) -> dict[str, Samples]:
     """Those of the `wanted` splits that exist, with their pixels as uint8 images."""
     parts = [part for part in SPLIT_WORDS if part in wanted and part in opened.splits]
     if not parts:
@@ -119,6 +125,7 @@ def _read(name: str, opened: Source, wanted: Collection[str]) -> dict[str, Sampl
         others = [pool.submit(opened.splits[part]) for part in parts[1:]]
         found = [opened.splits[parts[0]](), *(other.result() for other in others)]
     with reading(name):
+        found = [samples.with_columns(columns or found[0].columns) for samples in found]
         inputs = as_images([samples.x for samples in found])
         require_one_shape(inputs)
         for part, x in zip(parts, inputs, strict=True):

@@ -49,8 +49,7 @@ def open_object(source: Any) -> Source:
         classes = (re.sub(r"^(\d+) - [a-z]+$", r"\1", str(name)) for name in getattr(source, "classes", ()))
         return Source.of("sequence of samples", {"train": _read_sequence(source)}, dict(enumerate(classes)))
     raise DataError(
-        f"cannot load a {type(source).__name__}; pass a name, a path, (x, y), a data frame, "
-        "or a sequence of (image, label)"
+        f"cannot load a {type(source).__name__}; pass a name, a path, (x, y), a data frame, or a list of (image, label)"
     )
 
 

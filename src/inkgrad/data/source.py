@@ -24,6 +24,18 @@ class Samples(NamedTuple):
     labels: NDArray[Any] | None = None
     files: tuple[str, ...] = ()  # where each sample is a picture file
     label_column: str = ""  # where they came from a table
+    columns: tuple[str, ...] = ()  # the names of a table's inputs, unless they are numbered pixels
+
+    def with_columns(self, wanted: Sequence[str]) -> "Samples":
+        """Put a table's columns in the order of `wanted`, where both have names."""
+        if not (wanted and self.columns) or self.columns == tuple(wanted):
+            return self
+        position = {name: column for column, name in enumerate(self.columns)}
+        if odd := [name for name in wanted if name not in position]:
+            raise DataError(f"a table lacks the column {odd[0]!r}, which the training data has")
+        if len(position) < len(self.columns):
+            raise DataError("two columns have the same name, so they cannot be matched to the training data's")
+        return self._replace(x=self.x[:, [position[name] for name in wanted]], columns=tuple(wanted))
 
 
 @dataclass
@@ -56,15 +68,15 @@ def joined(parts: Sequence[Samples]) -> Samples:
     """The rows of `parts`, one after another."""
     if len(parts) == 1:
         return parts[0]
+    parts = [part.with_columns(parts[0].columns) for part in parts]
     require_one_shape(part.x for part in parts)
     labels = [part.labels for part in parts if part.labels is not None]
     if 0 < len(labels) < len(parts):
         raise DataError("some of the files have labels and others have none")
-    return Samples(
-        np.concatenate([part.x for part in parts]),
-        np.concatenate(labels) if labels else None,
-        tuple(file for part in parts for file in part.files),
-        parts[0].label_column,
+    return parts[0]._replace(
+        x=np.concatenate([part.x for part in parts]),
+        labels=np.concatenate(labels) if labels else None,
+        files=tuple(file for part in parts for file in part.files),
     )
 
 

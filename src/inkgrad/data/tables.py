@@ -39,9 +39,11 @@ class Table:
         self._row_name = row_name or (lambda row: f"row {row} (counting from 0)")
         width = len(names)
         keys = [name.lower() for name in self.names]
-        self._named = not all(key == "" or key.isdecimal() for key in keys)
         ignored = {c for c, key in enumerate(keys) if INDEX_NAME.fullmatch(key)} if any(keys) else set()
         self._columns = [c for c in range(width) if c not in ignored]
+        # 0, 1, 2... name nothing. Nor do V1 to V785, R's names for a label and an image.
+        stems = set(_stems(keys, self._columns).values())
+        self._named = not (stems <= {""} or (len(stems) == 1 and is_square(len(self._columns) - 1)))
         if self._named:
             self.apart = _named_label(keys, self._columns, text_columns)
         else:
@@ -78,10 +80,13 @@ class Table:
         label = self.apart[0] if self._named and apart else None
         if not self._named:
             x, label = self._by_position(x, apart)
-        x = x.reshape(len(x), *_image_shape([self.names[column] for column in self.inner], x.shape[1]))
-        if label is None:
-            return Samples(x)
-        return Samples(x, self._checked_labels(label, apart[label]), label_column=self.column_name(label))
+        names = tuple(self.names[column].lower() for column in self.inner)
+        are_pixels = len(names) >= MIN_PIXELS and len(set(_stems(names, range(len(names))).values())) == 1
+        x = x.reshape(len(x), *_image_shape(names, x.shape[1]))
+        samples = Samples(x, columns=names if self._named and not are_pixels and x.ndim == 2 else ())
+        if label is None or _is_blank(apart[label]):
+            return samples
+        return samples._replace(labels=self._checked_labels(label, apart[label]), label_column=self.column_name(label))
 
     def require_numbers(self, text_columns: Collection[int]) -> None:
         for column in sorted(set(text_columns).intersection(self.inner)):
@@ -147,6 +152,13 @@ def as_number(text: str) -> float:
         return math.nan
 
 
+def _is_blank(labels: NDArray[Any]) -> bool:
+    """Whether a label column is still to be filled in."""
+    if labels.dtype.kind == "U":
+        return bool(np.isin(np.char.strip(labels), ["", "?"]).all())
+    return bool(np.isnan(labels).all())
+
+
 def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
     """uint8 if that loses nothing, else float32."""
     with np.errstate(all="ignore"):
@@ -169,6 +181,8 @@ def _named_label(keys: list[str], columns: list[int], text_columns: Collection[i
     ):
         if len(candidates) == 1:
             return candidates
+    if 1 < len(text := [keys[column] for column in columns if column in text_columns]) < len(columns) / 2:
+        raise DataError(f"the columns {' and '.join(text[:3])} hold text; keep only the label's, and name it 'label'")
     return []
 
 
@@ -182,7 +196,7 @@ def _pixel_columns(keys: list[str], columns: list[int], text_columns: Collection
     return columns
 
 
-def _stems(keys: list[str], columns: list[int]) -> dict[int, str]:
+def _stems(keys: Sequence[str], columns: Sequence[int]) -> dict[int, str]:
     return {column: re.sub(r"\d+", "", keys[column]) for column in columns}
 
 
@@ -216,7 +230,7 @@ def _counts_up(values: NDArray[Any]) -> bool:
     return len(distinct) > 1 and distinct[0] in (0, 1) and bool((np.diff(distinct) == 1).all())
 
 
-def _image_shape(names: list[str], size: int) -> tuple[int, ...]:
+def _image_shape(names: Sequence[str], size: int) -> tuple[int, ...]:
     """Names that run `1x1` to `28x20` give the height and width."""
-    last = re.fullmatch(r"(\d+)x(\d+)", names[-1], re.IGNORECASE) if names else None
+    last = re.fullmatch(r"(\d+)x(\d+)", names[-1]) if names else None
     return (int(last[1]), int(last[2])) if last and int(last[1]) * int(last[2]) == size else (size,)

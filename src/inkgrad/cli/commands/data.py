@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from inkgrad.cli.options import AsJson
+
 if TYPE_CHECKING:
     from inkgrad.datasets import Contents
 
@@ -14,7 +16,7 @@ MOST_CLASSES_SHOWN = 64
 def data(
     source: Annotated[str, typer.Argument(metavar="PATH", help="A file, a folder, or a name such as mnist.")],
     samples: Annotated[int, typer.Option(min=0, help="How many samples to show.")] = 5,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show what a data set holds: format, shapes, class counts and a few samples."""
     from inkgrad import datasets

@@ -35,7 +35,8 @@ def predict(
     loaded = inkgrad.load(model)
     if loaded.classes is None:
         raise InkgradError(f"{model} is not a classifier")
-    samples = inkgrad.datasets.for_prediction(data, brightest=loaded.inputs.high)
+    columns = loaded.training.get("columns", ())
+    samples = inkgrad.datasets.for_prediction(data, brightest=loaded.inputs.high, columns=columns)
     probabilities = loaded.predict_proba(samples.x)
     if probabilities.shape != (len(samples.x), len(loaded.classes)):
         raise InkgradError(f"{model} does not give one class for each sample; a reader goes with `inkgrad read`")
