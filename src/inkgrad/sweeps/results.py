@@ -77,7 +77,7 @@ class Results:
         for runs, scores in scored:
             values, best = list(scores.values()), scored[0][1]
             gaps = [] if scores is best else [scores[seed] - best[seed] for seed in scores if seed in best]
-            figures = _mean(values), _deviation(values), _mean(gaps), _margin(gaps)
+            figures = _mean(values), _deviation(values), _mean(gaps), margin_of(gaps)
             standings.append(Standing(runs[0].labels, runs[0].settings, scores, len(runs) - len(scores), *figures))
         return standings
 
@@ -85,14 +85,13 @@ class Results:
     def best(self) -> Standing:
         return self.ranking()[0]
 
+    def formatted(self, value: float | None, sign: str = "") -> str:
+        """A value of the metric, as the table shows it."""
+        return "-" if value is None else format(value, sign + (".2%" if self.metric.endswith("accuracy") else ".4g"))
+
     def table(self) -> list[list[str]]:
         """A row of headings, then a row of text for each setting."""
-        form = ".2%" if self.metric.endswith("accuracy") else ".4g"
-
-        def text(value: float | None, sign: str = "") -> str:
-            return "-" if value is None else format(value, sign + form)
-
-        names = list(self.runs[0].labels) if self.runs else []
+        names, text = list(self.runs[0].labels) if self.runs else [], self.formatted
         rows = [["rank", *names, self.metric.replace("_", " "), "sd", "min", "max", "from the best", "diverged"]]
         for rank, standing in enumerate(self.ranking(), 1):
             values = list(standing.scores.values())
@@ -187,7 +186,7 @@ def _deviation(values: Sequence[float]) -> float | None:
     return float(np.std(values, ddof=1)) if len(values) > 1 else None
 
 
-def _margin(values: Sequence[float]) -> float | None:
+def margin_of(values: Sequence[float]) -> float | None:
     """Half the width of Student's 95% interval for the mean."""
     if (deviation := _deviation(values)) is None:
         return None

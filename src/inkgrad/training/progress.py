@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import time
+import weakref
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any
 
@@ -31,7 +32,7 @@ class Progress(Callback):
 
     def before_fit(self, learner: Learner) -> None:
         if not silenced.get():
-            self._view = _Notebook() if in_notebook() else _Terminal(self.stderr)
+            self._view = _Notebook(learner) if in_notebook() else _Terminal(self.stderr)
 
     def on_progress(self, learner: Learner) -> None:
         if self._view is not None:
@@ -96,10 +97,25 @@ class _Terminal:
 
 
 class _Notebook:
-    def __init__(self) -> None:
+    """One table for each learner in a cell, however often the cell calls `fit`."""
+
+    _tables: weakref.WeakKeyDictionary[Learner, Any] = weakref.WeakKeyDictionary()
+
+    def __init__(self, learner: Learner) -> None:
         from IPython.display import display
 
-        self.output, self.drawn = display({"text/plain": ""}, raw=True, display_id=True), 0.0
+        if learner not in self._tables:
+            self._tables[learner] = display({"text/html": ""}, raw=True, display_id=True)
+            sys.modules["IPython"].get_ipython().events.register("post_run_cell", self._end_cell)
+        self.output, self.drawn = self._tables[learner], 0.0
+
+    @classmethod
+    def _end_cell(cls, cell: Any) -> None:
+        """A cell that ends in `fit()` shows the history as its value, and needs no second copy."""
+        for learner, output in cls._tables.items():
+            if getattr(cell, "result", None) is learner.history:
+                output.update({"text/html": ""}, raw=True)
+        cls._tables.clear()
 
     def advance(self, learner: Learner, share: float) -> None:
         if time.perf_counter() > self.drawn + 0.2:
@@ -113,4 +129,5 @@ class _Notebook:
 
     def _show(self, learner: Learner, bar: str) -> None:
         self.drawn, history = time.perf_counter(), learner.history
-        self.output.update({"text/html": bar + history._repr_html_(), "text/plain": repr(history)}, raw=True)
+        table = history._repr_html_() if history else ""
+        self.output.update({"text/html": bar + table, "text/plain": repr(history)}, raw=True)

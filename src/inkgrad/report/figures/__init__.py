@@ -1,0 +1,1 @@
+"""The figures that `inkgrad.plots` offers and a report shows."""

@@ -1,0 +1,149 @@
+"""Learning curves."""
+
+import math
+import statistics
+from collections.abc import Iterable
+from typing import Any
+
+from matplotlib import ticker
+from matplotlib.axes import Axes
+
+from inkgrad.errors import InkgradError
+from inkgrad.report.figures.style import (
+    BLUE,
+    COLOURS,
+    VERMILION,
+    Figure,
+    as_percent,
+    blank,
+    legend,
+    looks,
+    short,
+    styled,
+)
+from inkgrad.report.figures.sweeps import titler
+from inkgrad.report.verdicts import as_model, by_name
+from inkgrad.sweeps.results import Results
+
+Curve = dict[float, float]  # by epoch
+Curves = dict[tuple[str, str], Curve]  # by ("training" or "validation", the figure's name)
+
+_MOST_MARKERS = 30  # on one line
+
+
+@styled
+def learning_curves(runs: Any, *figures: str) -> Figure:
+    """Loss and each metric by epoch, side by side; or only the `figures` named, such as "loss".
+
+    `runs` is a Learner, a Model or a History, a dict that names several, or a sweep's results. Of several, each
+    shows its validation figures, or dashed its training figures if it has none.
+    """
+    named = curves_of(runs)
+    if not (known := figure_names(named)):
+        raise InkgradError("there is no history of training to draw")
+    if unknown := [name for name in figures if name not in known]:
+        raise InkgradError(f"the history has no {unknown[0]!r}; it has {', '.join(known)}")
+    made, _ = blank(len(figures or known))
+    for axes, name in zip(made.axes, figures or known, strict=True):
+        _draw(axes, named, name)
+    return made
+
+
+def curves_of(runs: Any) -> dict[str, Curves]:
+    """Each run's curves, by its name. An ensemble's runs are its members; a sweep's are its best settings."""
+    if isinstance(runs, Results):
+        title = titler(runs)
+        best = [row.labels for row in runs.ranking() if row.scores][: len(COLOURS)]
+        return {
+            title(labels): _mean(_read(run.history) for run in runs.runs if run.labels == labels and not run.diverged)
+            for labels in best
+        }
+    named = {}
+    for name, run in by_name(runs).items():
+        training = {"history": run} if isinstance(run, list) else as_model(run).training
+        members = [] if training.get("history") else members_of(training)
+        for number, member in enumerate(members, 1):
+            named[f"{name} member {number}".strip()] = _read(member.get("history"))
+        if not members:
+            named[str(name)] = _read(training.get("history"))
+    return named
+
+
+def figure_names(named: dict[str, Curves]) -> list[str]:
+    return list(dict.fromkeys(name for curves in named.values() for _, name in curves))
+
+
+def members_of(training: dict[str, Any]) -> list[dict[str, Any]]:
+    return records(training.get("members"))
+
+
+def records(listed: Any) -> list[dict[str, Any]]:
+    """A file's header may hold anything."""
+    return [record for record in listed if isinstance(record, dict)] if isinstance(listed, list) else []
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and abs(value) < 1e30
+
+
+def _read(history: Any) -> Curves:
+    curves: Curves = {}
+    for epoch, record in enumerate(records(history), 1):
+        losses = record["losses"] if isinstance(record.get("losses"), list) else [record.get("loss")]
+        points = [("training", "loss", epoch - 1 + (i + 1) / len(losses), loss) for i, loss in enumerate(losses)]
+        for key, value in record.items():
+            part, _, name = key.partition("_")
+            if part in ("train", "valid") and name:
+                points.append(("training" if part == "train" else "validation", name, epoch, value))
+        for part, name, at, value in points:
+            if is_number(value):
+                curves.setdefault((part, name), {})[at] = value
+    return curves
+
+
+def _mean(runs: Iterable[Curves]) -> Curves:
+    """Over the epochs that all the runs reached."""
+    first, *_ = listed = list(runs)
+    means: Curves = {}
+    for key, curve in first.items():
+        for at in curve:
+            if all(at in run.get(key, ()) for run in listed):
+                means.setdefault(key, {})[at] = statistics.fmean(run[key][at] for run in listed)
+    return means
+
+
+def _draw(axes: Axes, named: dict[str, Curves], name: str) -> None:
+    lines: list[tuple[str, Curve, dict[str, Any]]] = []
+    for (title, curves), look in zip(named.items(), looks(), strict=False):
+        training, validation = curves.get(("training", name)), curves.get(("validation", name))
+        if len(named) == 1:
+            marker = "o" if training and all(at == int(at) for at in training) else ""
+            lines += [("training", training, {"color": BLUE, "marker": marker})] if training else []
+            lines += [("validation", validation, {"color": VERMILION, "marker": "s"})] if validation else []
+        elif validation:
+            lines.append((title, validation, look))
+        elif training:
+            lines.append((f"{title} (training)", training, look | {"linestyle": "--"}))
+    for _, curve, look in lines:
+        axes.plot(list(curve), list(curve.values()), markevery=_marked(curve), **look)
+    legend(axes, axes.lines, [title for title, _, _ in lines])
+
+    values = [value for _, curve, _ in lines for value in curve.values()]
+    held_out = len(named) > 1 and all("linestyle" not in look for _, _, look in lines)
+    axes.set(xlabel="epoch", ylabel=short("validation " * held_out + name.replace("_", " "), 40))
+    axes.xaxis.set_major_locator(ticker.MaxNLocator(integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    if any(min(curve) < 1 for _, curve, _ in lines):
+        axes.set_xlim(left=0)
+    if name.endswith("accuracy"):
+        as_percent(axes.yaxis)
+    elif name == "loss" and min(values) > 0 and (span := max(values) / min(values)) > 10:
+        axes.set_yscale("log")
+        axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 3) if span < 1000 else (1,)))
+        axes.yaxis.set_major_formatter("{x:g}")
+        axes.yaxis.set_minor_locator(ticker.NullLocator())
+
+
+def _marked(curve: Curve) -> list[int]:
+    """The points that end an epoch, or an even choice of them that has the last."""
+    ends = [index for index, at in enumerate(curve) if at == int(at)]
+    return ends[:: -math.ceil(len(ends) / _MOST_MARKERS) or 1]

@@ -1,0 +1,202 @@
+"""Figures made of small pictures: samples, mistakes, weights and readings."""
+
+import contextlib
+import dataclasses
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from inkgrad.data.batches import check_count
+from inkgrad.errors import InkgradError, ShapeError
+from inkgrad.kernels.memory import Array
+from inkgrad.nn.model import Model
+from inkgrad.nn.module import Module
+from inkgrad.report.figures.style import QUIET, TEXT, WIDTH, Figure, blank, listing, short, styled
+from inkgrad.report.verdicts import Verdicts, as_model, choose_samples, judge
+
+if TYPE_CHECKING:
+    from inkgrad.reader import Reading
+
+Caption = Sequence[tuple[str, str]]  # each line's text and colour
+
+MAX_PICTURES = 400  # in one figure
+_WRONG = "#b84a00"  # vermilion, dark enough for small type
+_GAP = 0.07  # inches between pictures
+_GREY = {"cmap": "gray", "vmin": 0, "vmax": 1}
+_SIGNED: Any = {"cmap": "RdBu", "vmin": -1, "vmax": 1}  # red below zero, blue above
+_LARGEST = 160  # pixels a side; a larger picture is thinned
+_MOST_FEATURES = 100  # of a table
+
+
+@styled
+def images(x: Any, captions: Sequence[Any] | None = None, *, columns: int = 10) -> Figure:
+    """One image or a batch, grey or in colour and on any scale, each over its caption. MNIST's may be flat."""
+    batch = np.asarray(x)
+    if batch.ndim < 3 and batch.shape[-1:] == (784,):
+        batch = batch.reshape(-1, 28, 28)
+    elif batch.ndim == 2 or (batch.ndim == 3 and batch.shape[1] > batch.shape[2] == 3):
+        batch = batch[None]
+    if batch.ndim not in (3, 4) or not batch.size or not 0 < len(batch) <= MAX_PICTURES:
+        raise ShapeError(f"expected from 1 to {MAX_PICTURES} images, as (n, height, width); got {np.shape(x)}")
+    if captions is not None and len(captions) != len(batch):
+        raise ShapeError(f"there are {len(batch)} images but {len(captions)} captions")
+    lines = [[(str(text), TEXT)] for text in (() if captions is None else np.asarray(captions).tolist())]
+    columns = min(check_count(columns, "columns"), len(batch))
+    return _sheet(_unit(batch), lines, columns, max(2.4, 0.85 * columns))
+
+
+@styled
+def predictions(model: Any, samples: Any = None, count: int = 10) -> Figure:
+    """The first samples, each with the prediction and the truth."""
+    some = choose_samples(model, samples)[0][: _checked(count)]
+    return _judged(judge(model, some), np.arange(len(some)), width=1.6 * WIDTH)
+
+
+@styled
+def mistakes(model: Any, samples: Any = None, count: int = 24) -> Figure:
+    """The samples that the model got wrong with the most confidence."""
+    verdicts = judge(model, samples)
+    if len(rows := verdicts.mistakes()[: _checked(count)]):
+        return _judged(verdicts, rows, WIDTH)
+    made, axes = blank(height=1)
+    axes.text(0.5, 0.5, f"no mistakes in {len(verdicts.x):,} samples", ha="center", va="center", color=QUIET)
+    axes.set_axis_off()
+    return made
+
+
+@styled
+def weights(model: Any, count: int | None = None) -> Figure:
+    """The first layer's units with the largest weights, each on its own scale: blue above zero, and red below."""
+    model = as_model(model)
+    if (weight := first_weight(model)) is None:
+        raise InkgradError("this model has no linear or convolutional layer to draw")
+    units = np.moveaxis(weight, -1, 0)  # (units, inputs) or (units, height, width, channels)
+    flat = units.reshape(len(units), -1)
+    shape = units.shape[1:] if units.ndim == 4 else picture_shape(model.inputs.shape)
+    shape = shape if shape and math.prod(shape) == flat.shape[1] else None
+    count = _checked(count or (48 if shape else 12))
+    shown = np.sort(np.argsort(-np.linalg.norm(flat, axis=1), kind="stable")[:count])
+    scaled = flat[shown] / np.maximum(np.abs(flat[shown]).max(1, keepdims=True), 1e-30)
+    names = [model.classes[unit] for unit in shown] if model.classes and _is_only_layer(model) else []
+
+    if shape is None:
+        return _strips(scaled, names or [f"unit {unit}" for unit in shown])
+    tiles = scaled.reshape(-1, *shape)
+    least = min(len(tiles), math.ceil(math.sqrt(1.3 * len(tiles) * shape[0] / shape[1])))
+    columns = next((size for size in (least, least + 1, least - 1) if len(tiles) % size == 0), least)  # full rows
+    tiles = (tiles + 1) / 2 if shape[2:] == (3,) else tiles
+    gap = _GAP * (3.5 if units.ndim == 4 else 1)  # a filter has no blank edge to set it off
+    return _sheet(tiles, [[(name, TEXT)] for name in names], columns, WIDTH, _SIGNED, gap)
+
+
+@styled
+def reading(source: Any, result: "Reading") -> Figure:
+    """A picture, or a document's first page, with a labelled box round each number that `inkgrad.read` found."""
+    from inkgrad.data.pictures import open_pages
+    from inkgrad.reader.annotate import annotated
+
+    first = dataclasses.replace(result, numbers=[number for number in result.numbers if number.page == 1])
+    with contextlib.closing(open_pages(source)) as pages:
+        page = annotated(next(pages), first)
+    inches = min(1 / 96, 7 / max(page.size))  # for a pixel
+    made = Figure((page.width * inches, page.height * inches))
+    axes = made.add_axes((0, 0, 1, 1))
+    axes.imshow(page)
+    axes.set_axis_off()
+    return made
+
+
+def first_weight(model: Model) -> Array | None:
+    """Of the first Linear or Conv2d. In an ensemble, that is the first member's."""
+    return next((weight for weight in _weights(model) if weight.ndim in (2, 4)), None)
+
+
+def picture_shape(shape: tuple[int, ...]) -> tuple[int, ...] | None:
+    """The shape to draw a sample in; None for a table's row. A flattened picture is a square of 16 or more."""
+    if len(shape) == 1:
+        return (math.isqrt(shape[0]),) * 2 if shape[0] >= 256 and math.isqrt(shape[0]) ** 2 == shape[0] else None
+    return shape if len(shape) in (2, 3) and min(shape[:2]) >= 4 else None
+
+
+def _weights(model: Model) -> list[Array]:
+    parameters = model.network.parameters() if isinstance(model.network, Module) else []
+    return [parameter.data for parameter in parameters if parameter.ndim > 1]
+
+
+def _is_only_layer(model: Model) -> bool:
+    return [weight.shape[1:] for weight in _weights(model)] == [(len(model.classes or ()),)]
+
+
+def _checked(count: int) -> int:
+    return min(check_count(count, "count"), MAX_PICTURES)
+
+
+def _unit(pictures: Array) -> Array:
+    """From 0 to 1, which also undoes any standardising."""
+    low, high = float(pictures.min()), float(pictures.max())
+    return (pictures.astype(np.float32) - low) / (high - low or 1)
+
+
+def _judged(verdicts: Verdicts, rows: Array, width: float) -> Figure:
+    names, shape = verdicts.scores.classes, picture_shape(verdicts.x.shape[1:])
+    longest = max(len(names[label]) for label in (*verdicts.labels[rows], *verdicts.guesses[rows]))
+    said = [f"{short(names[verdicts.guesses[row]], 12)} at {_percent(verdicts.confidence[row])}" for row in rows]
+    truths = [f"truth {short(names[label], 12)}" for label in verdicts.labels[rows]]
+    if shape is None:
+        flat = verdicts.x.reshape(len(verdicts.x), -1)[:, :_MOST_FEATURES]
+        deviations = (flat[rows] - flat.mean(0)) / np.maximum(flat.std(0), 1e-30)
+        titles = [f"{guess}, {truth}" for guess, truth in zip(said, truths, strict=True)]
+        return _strips(deviations / 3, titles, ", in deviations from its mean")
+    captions = [
+        [(guess, TEXT if right else _WRONG), (truth, QUIET)]
+        for guess, truth, right in zip(said, truths, verdicts.right[rows], strict=True)
+    ]
+    inches = max(0.85 * math.sqrt(shape[1] / shape[0]), 0.068 * (min(longest, 12) + 9))  # for each picture
+    return _sheet(_unit(verdicts.x[rows].reshape(-1, *shape)), captions, max(1, int(width / inches)), width)
+
+
+def _percent(share: float) -> str:
+    return ">99%" if share > 0.99 else f"{share:.0%}"
+
+
+def _sheet(
+    pictures: Array, captions: Sequence[Caption], columns: int, width: float, colours: Any = _GREY, gap: float = _GAP
+) -> Figure:
+    """All on one pair of axes, measured in inches, which draws many times faster than a pair for each."""
+    step = math.ceil(max(pictures.shape[1:3]) / _LARGEST)
+    pictures = pictures[:, ::step, ::step]
+    if pictures.ndim == 4 and pictures.shape[3] != 3:
+        pictures = pictures.mean(3)
+    pitch, line = width / columns, 0.16
+    room = min(pitch - gap, 0.8 if captions and len(captions[0]) > 1 else 2.4)  # the most for a picture's height
+    zoom = min((pitch - gap) / pictures.shape[2], room / pictures.shape[1])
+    tall, wide = (zoom * side for side in pictures.shape[1:3])
+    drop = tall + gap + (line * len(captions[0]) + gap if captions else 0)
+    height = drop * math.ceil(len(pictures) / columns)
+
+    made = Figure((width, height))
+    axes = made.add_axes((0, 0, 1, 1))
+    for index, picture in enumerate(pictures):
+        middle, top = (index % columns + 0.5) * pitch, index // columns * drop + gap / 2
+        extent = middle - wide / 2, middle + wide / 2, top + tall, top
+        axes.imshow(picture, extent=extent, interpolation="none", **colours)
+        for number, (text, colour) in enumerate(captions[index] if captions else (), 1):
+            at = top + tall + line * number
+            axes.text(middle, at, short(text, round(pitch * 15) + 1), color=colour, size=8.5, ha="center")
+    axes.set(xlim=(0, width), ylim=(height, 0), aspect="auto")
+    axes.set_axis_off()
+    return made
+
+
+def _strips(values: Array, titles: Sequence[str], unit: str = "") -> Figure:
+    """For a table's data: a strip of cells from -1 to 1 for each title."""
+    made, axes = listing(titles)
+    axes.imshow(values[:, :_MOST_FEATURES], aspect="auto", interpolation="none", **_SIGNED)
+    axes.hlines(np.arange(len(values) + 1) - 0.5, *axes.get_xlim(), color="white", linewidth=2)
+    axes.locator_params(axis="x", integer=True)
+    first = f" (the first {_MOST_FEATURES})" if values.shape[1] >= _MOST_FEATURES else ""
+    axes.set(xlabel=f"feature{first}{unit}", frame_on=False)
+    axes.grid(False)
+    return made
