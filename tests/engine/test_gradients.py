@@ -5,7 +5,7 @@ import pytest
 from gradients import assert_gradients_match
 
 from inkgrad import Tensor, nn
-from inkgrad.autograd import convolution, linear, normalization, pointwise
+from inkgrad.autograd import convolution, linear, normalization, pointwise, winograd
 
 
 @pytest.mark.parametrize("options", [{}, {"relu": True}, {"sparse": True, "scale": 0.7, "offset": -0.3}])
@@ -50,6 +50,12 @@ def test_batch_norm(rng, training, relu):
             return normalization.batch_norm(*tensors, *running, relu=relu)
 
     assert_gradients_match(normalise, rng.normal(3, 2, (4, 2, 3)) - 3, rng.normal(size=3), rng.normal(size=3))
+
+
+def test_winograd_convolution(rng, monkeypatch):
+    monkeypatch.setattr(winograd, "pays", lambda *_: True)
+    x, w, b = rng.normal(size=(2, 5, 6, 2)), rng.normal(size=(3, 3, 2, 3)), rng.normal(size=3)
+    assert_gradients_match(lambda *tensors: convolution.conv2d(*tensors, padding=1, relu=True), x, w, b)
 
 
 def test_pointwise(rng):

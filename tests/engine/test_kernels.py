@@ -1,6 +1,7 @@
 """The float32 kernels against float64 NumPy, on awkward sizes."""
 
 import itertools
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
 from inkgrad import Tensor, nn, optim
-from inkgrad.autograd import convolution, linear, normalization
+from inkgrad.autograd import convolution, linear, normalization, winograd
 from inkgrad.kernels import elementwise, layout
 
 awkward = st.sampled_from([1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 47, 48, 63, 64, 65, 100, 129, 257])
@@ -86,9 +87,30 @@ def max_pool(x, size, stride):
 @example(9, (30, 40), 16, 32, (3, 3), (1, 1), (1, 1), True)
 @example(9, (30, 40), 16, 32, (3, 3), (1, 1), (1, 1), False)
 def test_convolution(n, extra, inputs, outputs, size, stride, padding, fused):
+    with mock.patch.object(winograd, "pays", return_value=False):
+        check_convolution(n, extra, inputs, outputs, size, stride, padding, fused)
+
+
+@given(
+    n=st.integers(1, 11),
+    extra=st.tuples(st.integers(1, 12), st.integers(1, 12)),
+    inputs=st.sampled_from([1, 3, 16, 17, 40]),
+    outputs=st.sampled_from([1, 5, 16, 33, 70]),
+    padding=st.tuples(st.integers(0, 3), st.integers(0, 3)),
+    fused=st.booleans(),
+)
+@example(35, (37, 41), 33, 35, (1, 1), False)  # several chunks in each lane
+@example(1, (140, 130), 2, 3, (1, 0), False)  # more squares than one task takes
+def test_winograd_convolution(n, extra, inputs, outputs, padding, fused):
+    with mock.patch.object(winograd, "pays", return_value=True):
+        # It rounds ten times more than the direct way, which in float32 would now and then change a pool's winner.
+        check_convolution(n, extra, inputs, outputs, (3, 3), (1, 1), padding, fused, "f8" if fused else "f4")
+
+
+def check_convolution(n, extra, inputs, outputs, size, stride, padding, fused, dtype="f4"):
     x = normal(n, size[0] + extra[0], size[1] + extra[1], inputs)
     w, b = normal(*size, inputs, outputs), normal(outputs)
-    tensors = leaves(x, w, b)
+    tensors = leaves(*(array.astype(dtype) for array in (x, w, b)))
     y = convolution.conv2d(*tensors, stride, padding, relu=fused, pool=fused)
     y.backward(dy := normal(*y.shape))
 

@@ -10,6 +10,7 @@ from learners import bits, everything, fitted, perceptron, plain
 
 import inkgrad
 from inkgrad import Learner, nn, optim
+from inkgrad.autograd import winograd
 from inkgrad.callbacks import Callback
 
 
@@ -20,7 +21,16 @@ def autoencoder(data, **options):
     return Learner((data.train.x, data.train.x[:, 14]), model, optimizer, nn.mse_loss, callbacks=[], **options)
 
 
-@pytest.mark.parametrize("build", [plain, everything, autoencoder])
+def wide(data, **options):
+    """Its second convolution takes Winograd's way, and its hidden layers skip zeros."""
+    inkgrad.seed(0)
+    convolutions = nn.Conv2d(1, 64, 4, stride=4), nn.ReLU(), nn.Conv2d(64, 64, 3, padding=1), nn.MaxPool2d(3)
+    head = nn.Linear(256, 130), nn.ReLU(), nn.Linear(130, 120), nn.ReLU(), nn.Linear(120, 10)
+    assert winograd.pays((64, 7, 7, 64), convolutions[2].weight.data, (1, 1), pool=False)
+    return plain(data, nn.Sequential(nn.Normalize(33, 79), *convolutions, nn.Flatten(), *head), **options)
+
+
+@pytest.mark.parametrize("build", [plain, everything, autoencoder, wide])
 def test_replay_and_eager_give_the_same_bits_on_any_number_of_threads(digits, build):
     expected = fitted(build(digits, replay=False), 2)
     assert expected.history["replayed"] == [False, False]

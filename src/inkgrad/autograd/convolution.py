@@ -5,6 +5,7 @@ A convolution is a matrix product: each row on the left is the patch under the f
 
 from typing import Any
 
+from inkgrad.autograd import winograd
 from inkgrad.autograd.operands import float_type, floats, images, pair, per_channel, pixels
 from inkgrad.autograd.pointwise import as_floats
 from inkgrad.autograd.tape import state
@@ -15,7 +16,7 @@ from inkgrad.kernels.layout import place, transpose
 from inkgrad.kernels.matmul import Matrix, grid, matmul
 from inkgrad.kernels.memory import Array, empty
 from inkgrad.kernels.pooling import Pair
-from inkgrad.kernels.winners import follow_winners, gives_input_gradient
+from inkgrad.kernels.winners import fills_vectors, filter_gradient, input_gradient
 
 
 def conv2d(
@@ -46,24 +47,30 @@ def conv2d(
     dtype = float_type(weight)
     w, b = floats(weight, dtype), None if bias is None else per_channel(bias, outputs, dtype, "bias")
     wants_dx = state.recording and x.requires_grad
-    if pool and (min(rows, columns) < 2 or (wants_dx and not gives_input_gradient(w))):
+    uniform = (x.dtype == dtype or not x.requires_grad) and (bias is None or bias.dtype == dtype)
+    shape, overruns = (n, rows, columns, outputs), not fills_vectors(w)
+    if x.dtype == dtype and (scale, offset) == (1, 0) and winograd.pays(shape, w, stride, pool):
+        y, gradients = winograd.convolve(floats(x, dtype), w, b, gain, shape, padding, relu)
+        output = result(y, (x, weight, bias), lambda dy: gradients(dy, wants_dx), on_kernels=uniform)
+        return max_pool2d(output, 2) if pool else output
+    if pool and (min(rows, columns) < 2 or (wants_dx and overruns)):
         return max_pool2d(conv2d(x, weight, bias, stride, padding, relu=relu, scale=scale, offset=offset, gain=gain), 2)
 
     padded = pixels(x, dtype)
-    if any(padding) or padded.dtype != dtype or (scale, offset) != (1, 0) or (pool and state.recording):
+    if any(padding) or padded.dtype != dtype or (scale, offset) != (1, 0) or (pool and state.recording and overruns):
         padded = place(padded, canvas, padding, dtype, scale=scale, offset=offset)
     patches = _patches(padded, (rows, columns), stride, (tall, wide), pool)
-    y = empty((n, rows // 2, columns // 2, outputs) if pool else (n, rows, columns, outputs), dtype)
+    y = empty((n, rows // 2, columns // 2, outputs) if pool else shape, dtype)
     winners = empty(y.shape, "uint8") if pool else None
     matmul(patches, w, y, gain=gain, bias=b, relu=relu, winners=winners)
 
     def backward(dy: Array) -> tuple[Any, Any, Any]:
+        dz = elementwise.gate(dy, y) if relu else dy
         if winners is not None:
-            dx, dw, db = follow_winners(patches, w, dy, y if relu else None, winners, wants_dx)
+            dx = input_gradient(patches, w, dz, winners) if wants_dx else None
             if dx is not None and (any(padding) or scale != 1):
                 dx = place(dx, (height, width), (-padding[0], -padding[1]), dtype, scale=scale)
-            return dx, dw, db
-        dz = elementwise.gate(dy, y) if relu else dy
+            return dx, *filter_gradient(patches, w, dz, winners)
         db = empty((outputs,), dtype)
         dw = matmul(patches.T, dz, empty(w.shape, dtype), totals=None if bias is None else db)
         if not wants_dx:
@@ -74,8 +81,7 @@ def conv2d(
         touched = _patches(spread, (height, width), (1, 1), (tall, wide), pool=False, turned=True)
         return matmul(touched, transpose(w), empty((n, height, width, inputs), dtype)), dw, db
 
-    uniform = x.dtype == dtype or not x.requires_grad
-    return result(y, (x, weight, bias), backward, on_kernels=uniform and (bias is None or bias.dtype == dtype))
+    return result(y, (x, weight, bias), backward, on_kernels=uniform)
 
 
 def _patches(x: Array, positions: Pair, stride: Pair, size: Pair, pool: bool, turned: bool = False) -> Matrix:

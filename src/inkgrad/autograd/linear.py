@@ -12,7 +12,7 @@ from inkgrad.kernels import elementwise
 from inkgrad.kernels.layout import transpose
 from inkgrad.kernels.matmul import matmul, matrix
 from inkgrad.kernels.memory import Array, empty
-from inkgrad.kernels.sparsity import scan
+from inkgrad.kernels.sparsity import scan, worth_scanning
 
 
 def linear(
@@ -35,14 +35,14 @@ def linear(
     w, b = floats(weight, dtype), None if bias is None else per_channel(bias, outputs, dtype, "bias")
     rows = pixels(x, dtype).reshape(-1, inputs)
     if sparse or rows.dtype != dtype:
-        a = scan(rows, dtype, scale, offset)
+        a = scan(rows, dtype, scale, offset, both_ways=tape.state.recording)
     else:
         a = matrix(rows)._replace(scale=scale, offset=offset)
     y = matmul(a, w, empty((*x.shape[:-1], outputs), dtype), bias=b, relu=relu)
 
     def backward(dy: Array) -> tuple[Any, Any, Any]:
         dz = (elementwise.gate(dy, y) if relu else dy).reshape(-1, outputs)
-        dx = _times_transpose(dz, w, scale).reshape(x.shape) if x.requires_grad else None  # dz @ w.T
+        dx = _times_transpose(dz, w, scale, sparse=relu).reshape(x.shape) if x.requires_grad else None  # dz @ w.T
         # dw = x.T @ dz, and db = dz's column sums
         if (step := tape.descent_for(weight, bias)) is not None:
             matmul(a.T, dz, w, totals=b, step=step)  # plain SGD: straight into the weights
@@ -56,11 +56,13 @@ def linear(
     return result(y, (x, weight, bias), backward, on_kernels=uniform and (bias is None or bias.dtype == dtype))
 
 
-def _times_transpose(dz: Array, w: Array, scale: float) -> Array:
+def _times_transpose(dz: Array, w: Array, scale: float, sparse: bool) -> Array:
     """scale * dz @ w.T. The kernel wants its right side in rows, so transpose whichever costs less."""
     n, (inputs, outputs) = len(dz), w.shape
     if n * (inputs + outputs) < w.size:
         return transpose(matmul(matrix(w)._replace(scale=scale), transpose(dz), empty((inputs, n), w.dtype)))
+    if sparse and worth_scanning(inputs):
+        return matmul(scan(dz, w.dtype, scale, both_ways=False), transpose(w), empty((n, inputs), w.dtype))
     return matmul(matrix(dz)._replace(scale=scale), transpose(w), empty((n, inputs), w.dtype))
 
 

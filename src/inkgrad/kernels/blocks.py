@@ -5,6 +5,8 @@ each other, with a one-row block and with a number, broadcasting as NumPy does. 
 picks the instructions. Nothing here needs reading to follow the kernels.
 """
 
+import functools
+import itertools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -116,9 +118,9 @@ def shape(_: Any, block: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def alternate_rows(_: Any, block: Any, first: Any) -> Any:
     """block[first::2]"""
-    kind, start = Block(block.dtype, block.rows // 2, block.vectors), first.literal_value
+    kind, start = Block(block.dtype, max(1, block.rows // 2), block.vectors), first.literal_value
     return kind(block, first), lambda _, builder, __, v: kind.build(
-        builder, lambda row, column: builder.extract_value(v[0], [2 * row + start, column])
+        builder, lambda row, column: builder.extract_value(v[0], [(2 * row + start) % block.rows, column])
     )
 
 
@@ -203,53 +205,64 @@ def store_rows(_: Any, target: Any, block: Any, stride: Any, rows: Any, columns:
 def _load(builder: Any, kind: Block, source: Any, stride: Any, rows: Any, columns: Any) -> Any:
     result = cgutils.alloca_once(builder, kind.llvm)
 
-    def read(address: Any, mask: Any) -> Any:
+    def read(row: int, column: int, masked: bool) -> Any:
+        address = _vector_at(builder, _row_start(builder, source, stride, row), column)
         stored = address.type.pointee
-        if mask is None:
-            vector = builder.load(address, align=1)
-        else:
+        if masked:
+            wanted = builder.select(builder.icmp_signed(">", rows, _I64(row)), columns, _I64(0))
+            mask = _first_lanes(builder, builder.sub(wanted, _I64(column * LANES)))
             vector = _masked(builder, "load", stored, stored, [address, _I32(1), mask, stored(None)])
+        else:
+            vector = builder.load(address, align=1)
         return vector if stored == kind.vector else builder.uitofp(vector, kind.vector)
 
-    for place in _whole_or_part(builder, kind, source, stride, rows, columns):
-        builder.store(kind.build(builder, lambda r, c: read(*place(r, c))), result)  # noqa: B023
+    with builder.if_else(_is_whole(builder, kind, rows, columns)) as branches:
+        for masked, branch in enumerate(branches):
+            with branch:
+                builder.store(kind.build(builder, functools.partial(read, masked=masked)), result)
     return builder.load(result)
 
 
 def _store(builder: Any, kind: Block, target: Any, block: Any, stride: Any, rows: Any, columns: Any) -> None:
-    for place in _whole_or_part(builder, kind, target, stride, rows, columns):
-        for row in range(kind.rows):
-            for column in range(kind.vectors):
-                (address, mask), vector = place(row, column), builder.extract_value(block, [row, column])
-                stored = address.type.pointee
-                vector = vector if stored == kind.vector else builder.fptoui(vector, stored)
-                if mask is None:
-                    builder.store(vector, address, align=1)
-                else:
-                    _masked(builder, "store", stored, ir.VoidType(), [vector, address, _I32(1), mask])
+    def write(vector: Any, row: int, column: int, mask: Any = None) -> None:
+        address = _vector_at(builder, _row_start(builder, target, stride, row), column)
+        stored = address.type.pointee
+        vector = vector if stored == kind.vector else builder.fptoui(vector, stored)
+        if mask is None:
+            builder.store(vector, address, align=1)
+        else:
+            _masked(builder, "store", stored, ir.VoidType(), [vector, address, _I32(1), mask])
 
-
-def _whole_or_part(builder: Any, kind: Block, base: Any, stride: Any, rows: Any, columns: Any) -> Any:
-    """Branch, and in each branch yield `place(row, column) -> (address, mask)`. A whole block needs no mask."""
-
-    def address(row: int, column: int) -> Any:
-        first = builder.gep(_row_start(builder, base, stride, row), [_I64(column * LANES)])
-        return builder.bitcast(first, ir.VectorType(base.type.pointee, LANES).as_pointer())
-
-    def mask(row: int, column: int) -> Any:
-        limit = builder.select(builder.icmp_signed(">", rows, _I64(row)), builder.trunc(columns, _I32), _I32(0))
-        lanes = ir.Constant(ir.VectorType(_I32, LANES), list(range(column * LANES, (column + 1) * LANES)))
-        return builder.icmp_signed("<", lanes, _splat(builder, limit))
-
-    fits = builder.and_(
-        builder.icmp_signed(">=", rows, _I64(kind.rows)),
-        builder.icmp_signed(">=", columns, _I64(kind.vectors * LANES)),
-    )
-    with builder.if_else(fits) as (whole, part):
+    with builder.if_else(_is_whole(builder, kind, rows, columns)) as (whole, part):
         with whole:
-            yield lambda row, column: (address(row, column), None)
-        with part:
-            yield lambda row, column: (address(row, column), mask(row, column))
+            for row, column in itertools.product(range(kind.rows), range(kind.vectors)):
+                write(builder.extract_value(block, [row, column]), row, column)
+        with part:  # a masked store takes tens of cycles on AMD's AVX2, so only a row's last vector gets one
+            for row, column in itertools.product(range(kind.rows), range(kind.vectors)):
+                vector, left = builder.extract_value(block, [row, column]), builder.sub(columns, _I64(column * LANES))
+                exists = builder.and_(
+                    builder.icmp_signed(">", rows, _I64(row)), builder.icmp_signed(">", left, _I64(0))
+                )
+                with builder.if_then(exists), builder.if_else(builder.icmp_signed(">=", left, _I64(LANES))) as ways:
+                    with ways[0]:
+                        write(vector, row, column)
+                    with ways[1]:
+                        write(vector, row, column, _first_lanes(builder, left))
+
+
+def _is_whole(builder: Any, kind: Block, rows: Any, columns: Any) -> Any:
+    tall, wide = _I64(kind.rows), _I64(kind.vectors * LANES)
+    return builder.and_(builder.icmp_signed(">=", rows, tall), builder.icmp_signed(">=", columns, wide))
+
+
+def _first_lanes(builder: Any, count: Any) -> Any:
+    lanes = ir.Constant(ir.VectorType(_I32, LANES), list(range(LANES)))
+    return builder.icmp_signed("<", lanes, _splat(builder, builder.trunc(count, _I32)))
+
+
+def _vector_at(builder: Any, row_start: Any, column: int) -> Any:
+    first = builder.gep(row_start, [_I64(column * LANES)])
+    return builder.bitcast(first, ir.VectorType(row_start.type.pointee, LANES).as_pointer())
 
 
 def _row_start(builder: Any, base: Any, stride: Any, row: int) -> Any:

@@ -81,5 +81,8 @@ def _drop(
     tasks: int,
 ) -> None:
     source, threshold, boost = stream(key, layer), np.float32(rate[0]), real(out, 1 / (1 - rate[0]))
-    for i in range(*share(task, tasks, size, 16)):
-        out[i] = x[i] * (boost if uniform(source, i) >= threshold else real(out, 0))
+    start, stop = share(task, tasks, size, 16)
+    element = np.uint32(start)  # a 64-bit counter would halve the vectors' width
+    for i in range(start, stop):
+        out[i] = x[i] * (boost if uniform(source, element) >= threshold else real(out, 0))
+        element = np.uint32(element + np.uint32(1))

@@ -58,7 +58,8 @@ class Kernel:
         call = self._pack(compiled.address, tasks, *words)
         if (program := _recorder.program) is not None:
             program.append(call, tasks, arrays)
-        threads.run(call, tasks)
+        if program is None or program.runs:
+            threads.run(call, tasks)
 
     def _compile(self, floats: Any, pixels: Any) -> tuple[Any, list[tuple[int, Any]]]:
         if floats not in (np.float32, np.float64) or (pixels is not None and pixels not in (_BYTE, floats)):
@@ -88,17 +89,20 @@ class Program:
 
     edits = 0  # counts the changes, anywhere, that a recording would not follow
 
-    def __init__(self) -> None:
-        self._calls, self._tasks, self._edits = b"", 1, Program.edits
-        self._arrays: list[Array] = []
+    def __init__(self, runs: bool) -> None:
+        self.runs = runs  # whether calls run as they are recorded
+        self.calls = bytearray()
+        self.buffers: list[Any] = []
+        self._packed, self._tasks, self._edits = b"", 1, Program.edits
 
     def append(self, call: bytes, tasks: int, arrays: list[Array]) -> None:
-        self._calls += call
+        self.calls += call
+        self.buffers += arrays
         self._tasks = max(self._tasks, tasks)
-        self._arrays += arrays
 
     def run(self, repeats: int = 1) -> None:
-        threads.run(self._calls, self._tasks, repeats)
+        self._packed = self._packed or bytes(self.calls)
+        threads.run(self._packed, self._tasks, repeats)
 
     @property
     def is_current(self) -> bool:
@@ -123,10 +127,17 @@ _recorder = _Recorder()
 
 
 @contextmanager
-def recording() -> Iterator[Program]:
-    """Kernels called in this block run as usual, and are also added to the program."""
-    _recorder.program = program = Program()
+def recording(runs: bool = True) -> Iterator[Program]:
+    """Kernels called in this block are added to the program. If `runs`, they also run as usual."""
+    outer = _recorder.program
+    _recorder.program = program = Program(runs)
     try:
         yield program
     finally:
-        _recorder.program = None
+        _recorder.program = outer
+
+
+def keep_alive(inner: Program) -> None:
+    """Make `inner`'s buffers last as long as the recording that is being made, if there is one."""
+    if _recorder.program is not None:
+        _recorder.program.buffers.append(inner)

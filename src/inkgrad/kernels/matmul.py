@@ -9,10 +9,10 @@ from inkgrad.kernels import tiles
 from inkgrad.kernels.blocks import LANES
 from inkgrad.kernels.launch import tasks_for
 from inkgrad.kernels.memory import Array, empty
-from inkgrad.kernels.tiles import MAX_ROWS, MAX_VECTORS, WORD
+from inkgrad.kernels.tiles import MAX_ROWS, MAX_VECTORS, SLIM_VECTORS, WORD
 
 _TASK_WORK = 2_500_000  # multiply-adds in a task, when there are plenty
-_SHARED_WORK = 300_000  # fewer than this are done sooner than they are handed over
+_SHARED_WORK = 20_000 * LANES  # fewer than this are done sooner than they are handed over
 
 
 class Offsets(NamedTuple):
@@ -74,14 +74,37 @@ def matmul(
     tasks, k_parts = plan[0] * plan[1] * plan[2], plan[2]
     left = a.values, a.rows.table, a.columns.table, a.live, a.scale, a.offset
     if k_parts == 1:
-        tiles.multiply(tasks, *left, b, gain, bias, relu, winners, step, out, totals, m, n, k, *plan)
+        tiles.multiply(tasks, *left, b, gain, bias, relu, winners, step, out, totals, None, m, n, k, *plan)
         return out
     parts = empty((k_parts, m, n), out.dtype)
     part_totals = None if totals is None else empty((k_parts, n), out.dtype)
-    tiles.multiply(tasks, *left, b, gain, bias, False, None, None, parts, part_totals, m, n, k, *plan)
+    tiles.multiply(tasks, *left, b, gain, bias, False, None, None, parts, part_totals, None, m, n, k, *plan)
     if totals is not None and part_totals is not None:
         add_parts(part_totals, totals, step=step)
     return add_parts(parts, out, relu=relu, step=step)
+
+
+def matmul_stack(
+    a: Array,
+    b: Array,
+    out: Array,
+    *,
+    transposed: bool = False,
+    gain: Array | None = None,
+    bias: Array | None = None,
+    step: Array | None = None,
+    totals: Array | None = None,
+) -> Array:
+    """out[i] = a[i] @ b[i], or a[i].T @ b[i]. `bias` and `totals` go with the first product alone."""
+    first, n = matrix(a[0]).T if transposed else matrix(a[0]), b.shape[2]
+    m, k = first.rows.count, first.columns.count
+    if b.shape != (len(a), k, n) or (len(out), out[0].size) != (len(a), m * n):
+        raise TypeError(f"{a.shape} @ {b.shape} cannot fill {out.shape}")
+    apart = np.array([stack.strides[0] // stack.itemsize for stack in (a, b, out)], np.int64)
+    m_parts = -(-m // (MAX_ROWS - 8))
+    left, finish = (a[0], first.rows.table, first.columns.table, None, 1.0, 0.0), (gain, bias, False, None, step)
+    tiles.multiply(len(a) * m_parts, *left, b[0], *finish, out[0], totals, apart, m, n, k, m_parts, 1, 1, 8)
+    return out
 
 
 def add_parts(parts: Array, out: Array, *, relu: bool = False, step: Array | None = None) -> Array:
@@ -98,7 +121,7 @@ def _plan(m: int, n: int, k: int, may_cut_k: bool, sparse: bool) -> tuple[int, i
     The largest operand is cut by its rows, so that a thread meets the same weights going forward, going
     backward and in the optimizer. If that is B, each part of k gives a partial result, to be added up.
     """
-    work = max(m, 8) * max(n, LANES) * k
+    work = max(m, 8) * -(-n // LANES) * LANES * k
     wanted = 1 if work < _SHARED_WORK else min(64, max(2, work // _TASK_WORK))
     m_parts = n_parts = k_parts = 1
     m_unit = WORD if sparse and m >= 4 * WORD else 8
@@ -108,7 +131,7 @@ def _plan(m: int, n: int, k: int, may_cut_k: bool, sparse: bool) -> tuple[int, i
             k_parts *= 2
         elif height >= 256:
             m_parts *= 2
-        elif width >= 2 * MAX_VECTORS * LANES and (m_parts * k_parts > 1 or height < 32):
+        elif width >= 2 * (SLIM_VECTORS if sparse else MAX_VECTORS) * LANES and (m_parts * k_parts > 1 or height < 32):
             n_parts *= 2
         elif height >= 32:
             m_parts *= 2

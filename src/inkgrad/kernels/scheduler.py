@@ -34,13 +34,12 @@ def lead(calls: Ints, count: int, repeats: int, scratch: int, board: Ints, threa
             tasks = call[1]
             team = min(threads, tasks)
             if team <= 1:
-                for task in range(tasks):
-                    _invoke(_address(call), task, scratch)
+                run_alone(call, scratch)
                 continue
             board[FINISHED] = 0
             for member in range(team):
                 queue = board + (QUEUES + member * LINE)
-                queue[CALL], queue[TEAM] = _address(call), team
+                queue[CALL], queue[TEAM] = address_of(call), team
                 _write(queue + TASKS, (member * tasks // team) << 32 | (member + 1) * tasks // team)
             left, spins = tasks - _work(board, 0, team, scratch), 0
             while _read(board + FINISHED) < left:
@@ -63,6 +62,12 @@ def follow(board: Ints, member: int, scratch: int, rest: int) -> None:
             spins = 0
         elif spins % _SPINS == 0:
             _call(rest)
+
+
+@helper
+def run_alone(call: Ints, scratch: int) -> None:
+    for task in range(call[1]):
+        _invoke(address_of(call), task, scratch)
 
 
 @helper
@@ -100,7 +105,7 @@ def _call(_: Any, function: Any) -> Any:
 
 
 @intrinsic
-def _address(_: Any, pointer: Any) -> Any:
+def address_of(_: Any, pointer: Any) -> Any:
     return types.int64(pointer), lambda _, builder, __, v: builder.ptrtoint(v[0], _I64)
 
 

@@ -18,7 +18,7 @@ from inkgrad.kernels.compiler import CONFIG, compile_native
 from inkgrad.kernels.memory import address, aligned, empty
 
 MAX_THREADS = 256
-SCRATCH = 1 << 17  # numbers that a task may use as it likes; sized for float64
+SCRATCH = 1 << 18  # numbers that a task may use as it likes; sized for float64
 
 if sys.platform == "win32":
     _give_up_core = ctypes.windll.kernel32.SwitchToThread

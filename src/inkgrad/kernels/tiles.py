@@ -30,12 +30,13 @@ from inkgrad.kernels.launch import Kernel
 from inkgrad.kernels.pointers import Bits, Bytes, Floats, Ints, given, lowest_bit, share
 
 WORD = 64  # steps of k that one word of `live` covers
-GROUP = 4  # rows of A that share that word
 MAX_ROWS = 1024  # in a task, so that its running sums fit in scratch
 _PANEL = 8192  # numbers
 # The widest tile, in vectors, and the height of the two-vector tile: as large as the registers allow.
 MAX_VECTORS = 4 if REGISTERS == 32 else 3
 _TALL = 8 if REGISTERS == 32 else 4
+# Where A has zeros, a tile of one row skips them all. It needs this many vectors to keep the multipliers busy.
+SLIM_VECTORS = 8
 
 
 @Kernel
@@ -45,7 +46,7 @@ def multiply(
     a: Floats,
     rows: Ints,  # (m,), padded to a multiple of 8
     columns: Ints,  # (k,)
-    live: Bits,  # None, or (k / WORD, padded m / GROUP): the steps of k at which a group of rows is not all 0
+    live: Bits,  # None, or (k / WORD, m padded to WORDs): a bit for each number of A, set unless it is 0
     scale: Floats,
     offset: Floats,
     b: Floats,  # (k, n)
@@ -56,6 +57,7 @@ def multiply(
     step: Floats,  # None, or a number: out += step * result, and not out = result
     out: Floats,  # (k_parts, m, n)
     totals: Floats,  # None, or (k_parts, n): receives B's column sums, as `out` receives the product
+    apart: Ints,  # None, or the distances between a stack of products' a, b and out
     m: int,
     n: int,
     k: int,
@@ -64,37 +66,45 @@ def multiply(
     k_parts: int,
     m_unit: int,
 ) -> None:
-    k_part = task // (m_parts * n_parts)
+    layer, k_part = divmod(task // (m_parts * n_parts), k_parts)
+    if layer:
+        a, b, out = a + layer * apart[0], b + layer * apart[1], out + layer * apart[2]
     inner = share(k_part, k_parts, k, WORD)
     down = share(task // n_parts % m_parts, m_parts, m, m_unit)
     left, right = share(task % n_parts, n_parts, n, LANES)
     if given(totals):
         totals = totals + k_part * n
     operands = a, rows, columns, live, scale[0], offset[0], b, m, n
-    finish = gain, bias, k_part == 0, relu, winners, step, out + k_part * m * n, totals
+    finish = gain, bias, layer == k_part == 0, relu, winners, step, out + k_part * m * n, totals, layer == 0
     while left < right:
         vectors = (right - left + LANES - 1) // LANES
+        if given(live) and vectors >= SLIM_VECTORS - 2:
+            _strip(zeros(a, 1, SLIM_VECTORS), scratch, operands, finish, down, inner, left, right)
+            left += SLIM_VECTORS * LANES
+            continue
         strips = (vectors + MAX_VECTORS - 1) // MAX_VECTORS
         vectors = (vectors + strips - 1) // strips  # 6 are better cut into 3 + 3 than 4 + 2
         if vectors == 1:
-            _strip(zeros(a, 8, 1), scratch, operands, finish, down, inner, left)
+            _strip(zeros(a, 8, 1), scratch, operands, finish, down, inner, left, right)
         elif vectors == 2:
-            _strip(zeros(a, _TALL, 2), scratch, operands, finish, down, inner, left)
+            _strip(zeros(a, _TALL, 2), scratch, operands, finish, down, inner, left, right)
         elif vectors == 3:
-            _strip(zeros(a, _TALL, 3), scratch, operands, finish, down, inner, left)
+            _strip(zeros(a, _TALL, 3), scratch, operands, finish, down, inner, left, right)
         else:
-            _strip(zeros(a, 4, MAX_VECTORS), scratch, operands, finish, down, inner, left)
+            _strip(zeros(a, 4, MAX_VECTORS), scratch, operands, finish, down, inner, left, right)
         left += vectors * LANES
 
 
 @helper
-def _strip(blank: Any, scratch: Floats, operands: Any, finish: Any, down: Any, inner: Any, left: int) -> None:
+def _strip(
+    blank: Any, scratch: Floats, operands: Any, finish: Any, down: Any, inner: Any, left: int, right: int
+) -> None:
     """Compute the rows `down` of one strip of columns, as wide as the tile `blank`."""
     a, rows, columns, live, scale, offset, b, m, n = operands
-    gain, bias, adds_bias, relu, winners, step, out, totals = finish
+    gain, bias, adds_bias, relu, winners, step, out, totals, keeps_totals = finish
     height, width = shape(blank)
-    depth, wanted = _PANEL // width // WORD * WORD, n - left
-    groups = (m + 7) // 8 * 2
+    depth, wanted = WORD if height == 1 else _PANEL // width // WORD * WORD, right - left
+    padded_m = (m + WORD - 1) // WORD * WORD
     panel, running = scratch, scratch + _PANEL
     total = times = plus = zero_row(blank)
 
@@ -120,8 +130,9 @@ def _strip(blank: Any, scratch: Floats, operands: Any, finish: Any, down: Any, i
             tile = blank if start == inner[0] else load_rows(blank, saved, width, ALL, ALL)
             if given(live):
                 for first in range(start, stop, WORD):
-                    words = live + (first // WORD * groups + top // GROUP)
-                    bits = words[0] | words[height // GROUP - 1]
+                    bits = np.uint64(0)
+                    for r in range(height):
+                        bits |= live[first // WORD * padded_m + top + r]
                     while bits:
                         i = first + lowest_bit(bits)
                         bits &= bits - np.uint64(1)
@@ -138,7 +149,7 @@ def _strip(blank: Any, scratch: Floats, operands: Any, finish: Any, down: Any, i
             tile = tile * times + plus
             if relu:
                 tile = where_greater(0, tile, 0, tile)  # this way round, NaN stays NaN
-            if given(winners):
+            if height >= 4 and given(winners):
                 even, odd = alternate_rows(tile, 0), alternate_rows(tile, 1)
                 pairs, which = where_greater(odd, even, odd, even), where_greater(odd, even, 1, 0)
                 upper, lower = alternate_rows(pairs, 0), alternate_rows(pairs, 1)
@@ -152,7 +163,7 @@ def _strip(blank: Any, scratch: Floats, operands: Any, finish: Any, down: Any, i
                 tile = load_rows(blank, target, n, m - top, wanted) + tile * step[0]
             store_rows(target, tile, n, m - top, wanted)
 
-    if given(totals) and down[0] == 0:
+    if given(totals) and keeps_totals and down[0] == 0:
         if given(step):
             total = load(blank, totals + left, wanted) + total * step[0]
         store(totals + left, total, wanted)

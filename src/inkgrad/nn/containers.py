@@ -9,6 +9,7 @@ import numpy as np
 from inkgrad.autograd import normalization, pointwise, randomness, tape
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.errors import InkgradError, ShapeError
+from inkgrad.kernels.sparsity import worth_scanning
 from inkgrad.nn.layers import AvgPool2d, BatchNorm, Conv2d, Dropout, Flatten, Linear, MaxPool2d, Normalize, ReLU
 from inkgrad.nn.module import Module, walk
 
@@ -132,10 +133,10 @@ def _advance(x: Tensor, ahead: _Ahead) -> Tensor:
     kind, ahead.blamed = ahead.peek(), ahead.index
     layer = ahead.take()
     if kind is Linear:
-        # The network's input is often mostly blank. A hidden layer's is not blank enough to repay the search.
-        fused["sparse"] = all(
-            type(earlier) in (Flatten, Normalize, Dropout) for earlier in ahead.layers[: ahead.blamed]
-        )
+        # The network's input is often mostly blank, and a hidden layer's half blank.
+        before = [type(earlier) for earlier in ahead.layers[: ahead.blamed]]
+        sources = [kind for kind in before if kind not in (Flatten, Normalize, Dropout)]
+        fused["sparse"] = not sources or (sources[-2:] == [Linear, ReLU] and worth_scanning(layer.weight.shape[-1]))
     elif kind is Conv2d:
         if ahead.peek() is BatchNorm and not (randomness.is_training() or tape.state.recording):
             norm = ahead.layers[ahead.index]
