@@ -54,6 +54,7 @@ class Data:
     test: Dataset | None = None
     classes: tuple[str, ...] | None = None
     name: str = "arrays"
+    columns: tuple[str, ...] = ()  # a table's input columns, in order
 
     def __post_init__(self) -> None:
         self.train = as_dataset(self.train)

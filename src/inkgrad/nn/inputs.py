@@ -10,18 +10,18 @@ from inkgrad.errors import DataError, ShapeError
 from inkgrad.kernels.memory import Array
 
 MAX_INPUT_SIZE = 1 << 22  # numbers in one sample
-_FAR = float(np.finfo(np.float32).max)
+FAR = float(np.finfo(np.float32).max)
 
 
 class Limits(NamedTuple):
     """The defaults admit every finite number."""
 
-    lowest: float = -_FAR  # no value is below this
-    highest: float = _FAR  # or above this
-    trough: float = _FAR  # some value is below this
-    peak: float = -_FAR  # and some value is above this
-    darkest_border: float = -_FAR  # the mean of each image's outermost pixels is between these two
-    brightest_border: float = _FAR
+    lowest: float = -FAR  # no value is below this
+    highest: float = FAR  # or above this
+    trough: float = FAR  # some value is below this
+    peak: float = -FAR  # and some value is above this
+    darkest_border: float = -FAR  # the mean of each image's outermost pixels is between these two
+    brightest_border: float = FAR
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,8 @@ class Inputs:
         """Raise an error that names the cause if this (n, *shape) batch is past a limit."""
         limits, flat = self.limits, x.reshape(len(x), -1)
         low, high = float(x.min()), float(x.max())
-        if not -_FAR <= low <= high <= _FAR:
-            raise DataError(f"input {np.argmin((np.abs(flat) <= _FAR).all(1))} holds NaN or infinity")
+        if not -FAR <= low <= high <= FAR:
+            raise DataError(f"input {np.argmin((np.abs(flat) <= FAR).all(1))} holds NaN or infinity")
         narrow = low != high and (low >= limits.trough or high <= limits.peak)  # a blank image has no scale
         if low < limits.lowest or high > limits.highest or narrow:
             raise DataError(

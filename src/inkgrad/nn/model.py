@@ -16,7 +16,7 @@ from inkgrad.kernels.launch import Program, recording, tasks_for
 from inkgrad.kernels.memory import Array, empty
 from inkgrad.kernels.survey import survey
 from inkgrad.nn.containers import Ensemble, is_built_in
-from inkgrad.nn.inputs import Inputs, border_of
+from inkgrad.nn.inputs import FAR, Inputs, border_of
 
 _CHUNK = 200_000  # input numbers in one pass, so that memory does not grow with the batch
 _KEPT = 4  # recordings
@@ -120,7 +120,7 @@ class Model:
 
     def _run(self, x: Array, suspect: Array) -> Array:
         border, tasks = border_of(self.inputs.shape), tasks_for(x.size, most=min(8, len(x)))
-        limits = np.array(self.inputs.limits, np.float32)
+        limits = np.clip(self.inputs.limits, -FAR, FAR).astype(np.float32)
         survey(tasks, limits, x, border, suspect, len(border), len(x), math.prod(x.shape[1:]), tasks)
         with no_grad(), inference():
             output = np.asarray(self.network(Tensor(x)))
@@ -134,4 +134,9 @@ def ensemble(models: Sequence[Model]) -> Model:
     network = Ensemble(*(model.network for model in models))
     if len({(model.inputs.shape, model.inputs.high, model.classes) for model in models}) != 1:
         raise InkgradError("the models of an ensemble must share their input shape, pixel scale and classes")
-    return Model(network, models[0].inputs, models[0].classes, {"members": [model.training for model in models]})
+    records = [model.training for model in models]
+    sources = [{key: record[key] for key in ("data", "samples", "columns") if key in record} for record in records]
+    if any(source.get("columns") != sources[0].get("columns") for source in sources):
+        raise InkgradError("the models of an ensemble must be trained on the same columns, in the same order")
+    shared = sources[0] if all(source == sources[0] for source in sources) else {}
+    return Model(network, models[0].inputs, models[0].classes, {**shared, "members": records})

@@ -19,7 +19,8 @@ def samples_for(model: Model, source: Any = None) -> tuple[Dataset, str, str]:
     own = source is None
     if own and (source := model.training.get("data", "arrays")) == "arrays":
         raise InkgradError("this model does not name its data; say what to score it on with --data")
-    samples, which = loading.for_evaluation(source, model.classes)
+    columns = model.training.get("columns", ())
+    samples, which = loading.for_evaluation(source, model.classes, brightest=model.inputs.high, columns=columns)
     if not own or which == "test":
         return samples, str(source), which
     settings = model.training.get("settings", {})

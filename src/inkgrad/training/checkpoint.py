@@ -43,6 +43,7 @@ def describe(learner: Learner) -> dict[str, Any]:
     return {
         "data": learner.data.name,
         "samples": len(learner.data.train),
+        "columns": list(learner.data.columns),
         "seed": learner.seed,
         "batch_size": learner.batch_size,
         "optimizer": {"type": name_of(optimizer), **getattr(optimizer, "settings", dict)()},

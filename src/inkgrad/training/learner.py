@@ -33,6 +33,7 @@ from inkgrad.training.schedules import Schedule, constant
 from inkgrad.training.stepper import Stepper, apply_loss, parts_of
 
 _TICK = 0.05  # seconds between looks at the loss, the progress bar and Ctrl-C
+_CURVE_POINTS = 60  # losses that the history keeps of one fit
 
 
 class Learner:
@@ -164,6 +165,8 @@ class Learner:
 
         health.check_weights(self)
         record: dict[str, Any] = {"epoch": len(self.history) + 1, "loss": stepper.mean_loss()}
+        stretches = min(stepper.batches, -(-_CURVE_POINTS // self.run.epochs))
+        record["losses"] = [float(part.mean()) for part in np.array_split(stepper.losses, stretches)]
         if self.metrics and stepper.outputs is not None:
             record |= {
                 f"train_{name}": value for name, value in self._measure(stepper.outputs, stepper.labels()).items()
