@@ -24,6 +24,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
+from harness import processor
 from PIL import Image
 
 from inkgrad import datasets
@@ -161,6 +162,7 @@ def main():
     parser.add_argument("--only", help=f"some of {','.join(FILES)}")
     parser.add_argument("--folder", type=Path, help="keep the files here, for the next run")
     options = parser.parse_args()
+    print(processor())
     x, y = datasets.mnist(valid=0).train
     with tempfile.TemporaryDirectory() as scratch:
         for form in options.only.split(",") if options.only else AT_SCALE if options.scale else FILES:

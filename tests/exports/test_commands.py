@@ -56,6 +56,17 @@ def test_a_kaggle_submission_counts_from_1(tmp_path):
     assert (tmp_path / "submission.csv").read_text() == "ImageId,Label\n1,-1\n2,7\n3,'=SUM(A1)\n4,7\n"
 
 
+def test_a_table_is_predicted_by_its_column_names_and_written_as_utf_8(tmp_path):
+    (tmp_path / "train.csv").write_text("a,b,label\n1,0,één\n0,1,twee\n", "utf-8")
+    (tmp_path / "new.csv").write_text("b,a\n0,1\n")
+    layer = nn.Linear(2, 2, init="zeros")
+    layer.weight.data[...] = np.eye(2)[::-1]  # a votes for the second class, which is één
+    data = inkgrad.datasets.load("train.csv", valid=0)
+    inkgrad.Learner(data, layer, inkgrad.optim.SGD(layer.parameters(), 0.1)).save("table")
+    shown = CliRunner(charset="ascii").invoke(app, ["predict", "table", "new.csv"]).stdout_bytes
+    assert shown.decode() == "index,label\n0,één\n"
+
+
 def test_pictures_are_named_by_their_file(tmp_path, images):
     (tmp_path / "pictures").mkdir()
     for name, image in zip(["10.png", "9.png"], images, strict=False):

@@ -94,7 +94,7 @@ def _read_images(column: str, label: str | None, batches: Iterable[Any], count: 
                 yield from _values(batch[column])
 
     x = decode_all(images(), count)
-    return Samples(x, np.concatenate(labels), label_column=f"column {label}") if label else Samples(x)
+    return Samples(x, np.concatenate(labels), label_column=f"column {label!r}") if label else Samples(x)
 
 
 def _read_table(schema: Any, class_label: str | None, batches: Iterable[Any]) -> Samples:

@@ -80,7 +80,8 @@ def load(source: Any, valid: float = 0.2, *, seed: int = 0, shuffle: bool = True
         sets = {part: _dataset(samples) for part, samples in parts.items()}
         if valid and "valid" not in sets:
             sets["train"], sets["valid"] = split(sets["train"], valid, seed=seed, shuffle=shuffle)
-    return Data(sets["train"], sets.get("valid"), sets.get("test"), contents.classes, contents.name)
+    columns = parts["train"].columns
+    return Data(sets["train"], sets.get("valid"), sets.get("test"), contents.classes, contents.name, columns)
 
 
 def mnist(valid: float = 0.2, *, seed: int = 0, shuffle: bool = True) -> Data:

@@ -22,7 +22,11 @@ from inkgrad.errors import DataError
 
 def open_object(source: Any) -> Source:
     if isinstance(source, Data):
-        splits = {split: Samples(*found) for split in SPLIT_WORDS if (found := getattr(source, split))}
+        splits = {
+            split: Samples(found.x, found.y, columns=source.columns)
+            for split in SPLIT_WORDS
+            if (found := getattr(source, split))
+        }
         return Source.of("arrays", splits, dict(enumerate(source.classes or ())))
     if isinstance(source, Dataset):
         return Source.of("arrays", {"train": Samples(*source)})

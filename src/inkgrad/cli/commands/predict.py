@@ -1,7 +1,7 @@
 """`inkgrad predict`: a model's answer for each sample, as CSV."""
 
+import io
 import sys
-from contextlib import ExitStack
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -40,13 +40,15 @@ def predict(
     probabilities = loaded.predict_proba(samples.x)
     if probabilities.shape != (len(samples.x), len(loaded.classes)):
         raise InkgradError(f"{model} does not give one class for each sample; a reader goes with `inkgrad read`")
-    with ExitStack() as stack:
-        stream = sys.stdout
-        if out:
-            stream = stack.enter_context(stack.enter_context(replacing(out)).open("w", encoding="utf-8"))
-        if format == Format.kaggle:
-            predictions.write_kaggle(stream, probabilities, loaded.classes)
-        else:
-            predictions.write_table(stream, probabilities, loaded.classes, samples.files, proba)
-    if out:
-        print(f"Saved {len(probabilities):,} predictions to {out}", file=sys.stderr)
+    table = io.StringIO()
+    if format == Format.kaggle:
+        predictions.write_kaggle(table, probabilities, loaded.classes)
+    else:
+        predictions.write_table(table, probabilities, loaded.classes, samples.files, proba)
+    content = table.getvalue().encode(errors="backslashreplace")  # UTF-8, whatever the terminal's encoding
+    if out is None:
+        typer.echo(content, nl=False)
+        return
+    with replacing(out) as temporary:
+        temporary.write_bytes(content)
+    print(f"Saved {len(probabilities):,} predictions to {out}", file=sys.stderr)
