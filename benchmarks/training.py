@@ -1,9 +1,9 @@
 """Seconds an epoch for inkgrad and each peer, side by side.
 
-usage: python benchmarks/training.py recipes|grid|eager|lenet|stacks [--avx2] [--only TRAINER ...]
+usage: python benchmarks/training.py recipes|grid|eager|lenet|stacks [--avx2] [--rounds N] [--only TRAINER ...]
 
-Each trainer gets a process of its own, one after another. A peer with a pool of threads is also timed on one
-thread, and its better time counts.
+In each round every trainer gets a process of its own, one after another, and its best round counts. A peer with
+a pool of threads is also timed on one thread where that may be faster.
 """
 
 import argparse
@@ -15,6 +15,7 @@ import subprocess
 import sys
 import warnings
 
+import numpy as np
 from harness import AVX2, median_seconds, print_table, processor
 from trainers.cases import SUITES
 
@@ -54,6 +55,7 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("suite", choices=SUITES)
     parser.add_argument("--avx2", action="store_true")
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--only", nargs="*", choices=HOMES, help="the peers to time")
     parser.add_argument("--here", help=argparse.SUPPRESS)
     options = parser.parse_args()
@@ -62,10 +64,12 @@ def main() -> None:
         return
     trainers = ["inkgrad", *(PEERS[options.suite] if options.only is None else options.only)]
     environment = os.environ | (AVX2 if options.avx2 else {})
-    columns = [
-        json.loads(subprocess.check_output([sys.executable, __file__, options.suite, "--here", name], env=environment))
-        for name in trainers
+    command = [sys.executable, __file__, options.suite, "--here"]
+    rounds = [
+        [json.loads(subprocess.check_output([*command, name], env=environment)) for name in trainers]
+        for _ in range(options.rounds)
     ]
+    columns = np.min(rounds, axis=0).tolist()
     ratios = [min(peers, default=ours) / ours for ours, *peers in zip(*columns, strict=True)]
     print(processor() + (", held to AVX2" if options.avx2 else ""))
     names = [case.name for case in SUITES[options.suite]]
