@@ -21,6 +21,12 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from web.driving import chromium, client_of, encoded, penned, when_read, write
 
 CLIENTS = 20
+# Keeps each time that the page shows, which runs from copying the pad to holding the parsed answer.
+_NOTE_TIMES = """() => {
+    const [took, times] = [document.getElementById("took"), (window.times = [])];
+    new MutationObserver(() => took.textContent && times.push(Number(took.textContent.match(/[0-9]+/))))
+        .observe(took, {childList: true});
+}"""
 
 
 @contextmanager
@@ -85,12 +91,12 @@ def drawing(*model):
         with chromium() as browser:
             tab = browser.new_page()
             tab.goto(url)
-            for text in ("2038", "47", "810"):
+            tab.evaluate(_NOTE_TIMES)
+            for text in ("2038", "47", "810", "3.2", "7048"):
                 write(tab, text)
                 tab.wait_for_selector("#answer[aria-busy=false]")
                 tab.keyboard.press("Escape")
-            sent = tab.evaluate("performance.getEntriesByType('resource').map(one => [one.name, one.duration])")
-        rows.append(row("Chromium, while writing", [took for name, took in sent if name.endswith("api/draw")], ""))
+            rows.append(row("in Chromium, while the pen moves", tab.evaluate("times"), ""))
     print_table(["drawing", "requests", "median ms", "95th percentile ms", "answers"], rows)
 
 

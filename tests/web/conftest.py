@@ -6,6 +6,8 @@ from web.driving import CHROMIUM, chromium, client_of, running
 
 from inkgrad import Learner, nn, optim
 
+NO_HINTS = {"pattern": "", "review_below": 0.9}
+
 
 @pytest.fixture(scope="session")
 def _shared_studio(tmp_path_factory):
@@ -18,7 +20,7 @@ def studio(_shared_studio):
     """The address of a studio with the shipped reader, an empty pile and no hints."""
     yield _shared_studio
     with client_of(_shared_studio) as api:
-        for answer in (api.delete("files"), api.delete("roster"), api.put("hints", json={})):
+        for answer in (api.delete("files"), api.delete("roster"), api.put("hints", json=NO_HINTS)):
             answer.raise_for_status()
 
 

@@ -53,7 +53,7 @@ def when_read(api):
         answer = api.get("files")
         if not any(file["pending"] for file in answer.json()["files"]):
             return answer.json()
-        time.sleep(0.02 + 6 * answer.elapsed.total_seconds())  # as the page does: listing slows the reading
+        time.sleep(min(0.02 + 6 * answer.elapsed.total_seconds(), 1))  # listing slows the reading
     raise TimeoutError("the pile was never read")
 
 

@@ -30,14 +30,15 @@ def values(tab):
     return tab.locator("#queue input").evaluate_all("inputs => inputs.map(input => input.value)")
 
 
-def download(tab, button):
+def download(tab, *keys):
     with tab.expect_download() as started:
-        tab.locator(button).press("Enter")
+        for key in keys:
+            tab.keyboard.press(key)
     return started.value.path()
 
 
 def downloaded_rows(tab):
-    return list(csv.DictReader(download(tab, "#csv").read_text("utf-8").splitlines()))
+    return list(csv.DictReader(download(tab, "Control+s").read_text("utf-8").splitlines()))
 
 
 def test_the_reading_follows_the_mouse(new_tab, studio):
@@ -76,10 +77,11 @@ def test_a_pile_is_reviewed_least_confident_first_from_the_keyboard(new_tab, stu
     for key in ("Backspace", "6", "Enter"):
         tab.keyboard.press(key)
     expect(tab.locator("#tally")).to_have_text("Nothing left to review")
+    expect(tab.locator("#csv")).to_be_focused()
 
     found = {row["raw"]: (row["text"], row["flags"]) for row in downloaded_rows(tab)}
     assert found == {order[0]: (order[0], "confirmed"), order[1]: ("5.6", "corrected")}
-    with zipfile.ZipFile(download(tab, "#crops")) as folder:
+    with zipfile.ZipFile(download(tab, "Shift+Tab", "Enter")) as folder:
         labels = list(csv.DictReader(folder.read("crops/labels.csv").decode().splitlines()))
         assert {label["text"] for label in labels} == {order[0], "5.6"}
         assert all(f"crops/{label['file']}" in folder.namelist() for label in labels)
@@ -158,7 +160,7 @@ def test_a_missed_number_is_added_by_dragging_a_box(new_tab, studio):
     tab.mouse.move(page["x"] + 0.95 * page["width"], page["y"] + 0.88 * page["height"], steps=2)
     tab.mouse.up()
     expect(tab.locator("#queue input:focus")).to_have_value("")
-    tab.keyboard.type("65\n")
+    tab.keyboard.type("65")
     assert [row["text"] for row in downloaded_rows(tab)] == ["2038", "473", "80", "65"]
 
 

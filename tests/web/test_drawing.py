@@ -70,6 +70,10 @@ def test_a_bad_request_is_told_its_cause(api, path, content, cause):
     assert cause in answer.json()["error"]
 
 
+def test_a_form_is_told_to_be_a_file(api):
+    assert "--data-binary" in api.post("files?name=a.png", files={"file": encoded(penned("7"))}).json()["error"]
+
+
 def test_twenty_clients_at_once_each_get_their_own_answers(studio, classifier_studio, api):
     texts = [a + b + c for a in "23478" for b in "02" for c in "03"]
 

@@ -72,7 +72,9 @@ def test_a_pattern_rereads_the_pile_and_keeps_corrections(api):
         ("", "473", "no-match"),
         ("86", "80", "corrected no-match"),
     ]
-    assert api.put("hints", json={"pattern": "abc"}).status_code == 400
+    for mistake in ({"json": {"pattern": "abc"}}, {"json": {"patern": "#"}}, {"data": {"pattern": "#"}}):
+        assert api.put("hints", **mistake).status_code == 400
+    api.put("hints", json={"review_below": 0.5}).raise_for_status()
     assert api.get("files").json()["hints"]["pattern"] == "#{7,8}"
 
 

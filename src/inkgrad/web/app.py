@@ -13,6 +13,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse, Response
 from fastapi.staticfiles import StaticFiles
 from PIL import Image
+from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -33,7 +34,14 @@ from inkgrad.web.store import NotFoundError
 _AT_ONCE = 4  # pictures being read for each route; more would only hold memory and wait for the same cores
 
 
+class HintChanges(BaseModel, extra="forbid"):
+    pattern: str = ""
+    review_below: float = REVIEW_BELOW
+
+
 async def _content(request: Request) -> bytes:
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise InkgradError("send the file itself as the body, not a form: curl --data-binary @FILE")
     return await request.body()
 
 
@@ -120,8 +128,9 @@ def _pile_routes(pile: Pile) -> APIRouter:
         pile.remove(file)
 
     @routes.put("/hints", status_code=204)
-    def set_hints(pattern: Annotated[str, Body()] = "", review_below: Annotated[float, Body()] = REVIEW_BELOW) -> None:
-        pile.set_hints(pattern=pattern, review_below=review_below)
+    def set_hints(changes: HintChanges) -> None:
+        """Change the pattern, the review threshold or both. The pile is read again."""
+        pile.set_hints(**changes.model_dump(exclude_unset=True))
 
     @routes.put("/roster", status_code=204)
     def set_roster(content: Content, name: Name = "roster", column: str = "") -> None:

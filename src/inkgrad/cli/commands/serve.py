@@ -1,5 +1,6 @@
 """`inkgrad serve`: the browser studio."""
 
+import signal
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -14,7 +15,9 @@ def serve(
     model: Annotated[
         Path | None, typer.Argument(help="A fine-tuned reader, or any classifier from `inkgrad train`.")
     ] = None,
-    port: Annotated[int | None, typer.Option(min=0, max=65535, help="[default: 8028, or a free one]")] = None,
+    port: Annotated[
+        int | None, typer.Option(min=0, max=65535, help="The port to listen on. [default: 8028, or a free one]")
+    ] = None,
     host: Annotated[
         str, typer.Option(help="The address to listen on. If others can reach it, the link holds a secret key.")
     ] = "127.0.0.1",
@@ -37,8 +40,11 @@ def serve(
     from inkgrad.cli.drawing import printable
     from inkgrad.web.server import open_studio
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the store is closed then too
     with suppress(KeyboardInterrupt), open_studio(model, host=host, port=port, store_file=store) as studio:
         print(f"The studio is at {studio.url}")
+        if host in ("0.0.0.0", "::"):
+            print("On another device, put this computer's IP address in place of localhost.")
         print(printable(f"Pages and corrections are kept in {studio.store}\nCtrl+C stops it."), flush=True)
         if sys.stdout.isatty() if browser is None else browser:
             threading.Thread(target=webbrowser.open, args=[studio.url], daemon=True).start()

@@ -29,8 +29,8 @@ async function ask(digit) {
 }
 
 async function answerToPad() {
-  const [picture, start] = [await pad.picture(), performance.now()];
-  const answer = await call("POST", followed === null ? "draw" : `draw?digit=${followed}`, picture);
+  const start = performance.now();
+  const answer = await call("POST", followed === null ? "draw" : `draw?digit=${followed}`, pad.picture());
   return { ...answer, took: performance.now() - start };
 }
 

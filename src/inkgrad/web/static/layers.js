@@ -15,7 +15,7 @@ const COLOURS = Array.from({ length: 256 }, (_, level) => {
 export function layerFigures({ digits, digit, layers }) {
   const input = make("img", { src: digits[digit], alt: "The digit as the classifier saw it" });
   const hidden = layers.map((layer, index) => figure(tiles(layer), `Hidden layer ${index + 1}`, describe(layer)));
-  return [figure(input, "Input", "28 × 28, framed like MNIST"), ...hidden];
+  return [figure(input, "Input", "28 × 28 pixels"), ...hidden];
 }
 
 const figure = (picture, title, detail) =>

@@ -36,7 +36,7 @@ export class Pad {
     this.onChange();
   }
 
-  /** The written part of the pad as a PNG, black on white. Blank paper would only take time to read. */
+  /** The written part of the pad as a PGM file, black on white. Blank paper would only take time to read. */
   picture() {
     const [[left, width], [top, height]] = [this.canvas.width / this.canvas.height, 1].map((side, axis) => {
       const places = this.strokes.flat().map((point) => point[axis]).sort((one, other) => one - other);
@@ -49,7 +49,9 @@ export class Pad {
     pen.fillRect(0, 0, width, height);
     pen.translate(-left, -top);
     this.#paint(pen, SENT_HEIGHT, "black");
-    return sheet.convertToBlob();
+    // Not a PNG: browsers put off encoding one until they are idle, which they are not while the pen moves.
+    const { data } = pen.getImageData(0, 0, width, height);
+    return new Blob([`P5 ${width} ${height} 255\n`, new Uint8Array(width * height).map((_, pixel) => data[4 * pixel])]);
   }
 
   #extend(events) {

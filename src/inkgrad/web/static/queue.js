@@ -63,11 +63,13 @@ export class Queue {
     this.focus(this.#order[this.#place(from.id) + distance]);
   }
 
-  /** Go to the next number that wants a look, wherever it is, or else to the next unchecked one. */
+  /** Go to the next number that wants a look, wherever it is, or else to the next unchecked one, or else to the CSV. */
   advance(from) {
     const place = this.#place(from.id);
     const ahead = [...this.#order.slice(place + 1), ...this.#order.slice(0, place)];
-    this.focus(ahead.find(wantsLook) ?? ahead.find((number) => !number.checked));
+    const next = ahead.find(wantsLook) ?? ahead.find((number) => !number.checked);
+    if (next) this.focus(next);
+    else byId("csv").focus();
   }
 
   #place(id) {

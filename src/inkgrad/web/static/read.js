@@ -108,6 +108,14 @@ byId("remove").onclick = () => removeFile(viewer.page.file.id);
 byId("remove-all").onclick = () => remove("files", pile.numbers, `Remove ${counted(pile.files.length, "file")} from the studio?`);
 byId("csv").onclick = () => download("readings.csv");
 byId("crops").onclick = () => download("crops.zip");
+addEventListener("keydown", (event) => {
+  if (byId("read").hidden || event.key !== "s" || !(event.ctrlKey || event.metaKey)) return;
+  event.preventDefault();
+  byId("csv").focus(); // which saves the reading being typed
+  byId("csv").click();
+});
+// An Enter still held from the last reading must not start downloads.
+byId("csv").onkeydown = (event) => void (event.repeat && event.key === "Enter" && event.preventDefault());
 addEventListener("focus", sync); // another tab may have changed the pile
 pile.onChange = show;
 sync();

@@ -44,7 +44,7 @@ export class Row {
     if (shown === this.#shown) return;
     this.#shown = shown;
     this.element.dataset.state = stateOf(number);
-    this.input.placeholder = number.checked ? "not a number" : "";
+    this.input.placeholder = number.flags.includes("drawn") ? "" : "not a number";
     this.input.ariaLabel = `Reading in ${number.page.name}`;
     this.input.ariaInvalid = Boolean(this.problem);
     this.source.textContent = this.source.title = number.page.name;
