@@ -112,7 +112,6 @@ def peers(form, path):
         dtype = np.uint8 if form == "csv" else np.float32
         return {
             "pandas.read_csv": lambda: pd.read_csv(path, dtype=dtype).to_numpy(),
-            "np.loadtxt": lambda: np.loadtxt(path, dtype, delimiter=",", skiprows=1),
             "pyarrow.csv.read_csv": lambda: pyarrow.csv.read_csv(path, pyarrow.csv.ReadOptions(block_size=2**23)),
         }
     import datasets as hugging_face

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inkgrad import datasets
-from inkgrad.data import delimited
+from inkgrad.data import decimals, delimited
 from inkgrad.errors import DataError
 
 HEADER = ["label", *(f"pixel{i}" for i in range(784))]
@@ -73,6 +73,8 @@ SAVED = {
     "columns sorted as text": lambda rows: text(np.array([HEADER, *rows])[:, np.argsort(HEADER)]),
     "remarks": lambda rows: text([[*HEADER, "Usage"], *([*row, "public"] for row in rows)]),
     "quoted": lambda rows: text([[f'"{cell}"' for cell in row] for row in [HEADER, *rows]]),
+    "padded labels": lambda rows: text([HEADER, *([f"0{row[0]}", *row[1:]] for row in rows), []]),
+    "0-1, label last": lambda rows: text(last(scaled(rows, repr))),
     "0-1": lambda rows: text([HEADER, *scaled(rows, repr)]),
     "decimal commas": lambda rows: text(scaled(rows, lambda value: f"{value:.4f}".replace(".", ",")), ";"),
     "savetxt": lambda rows: text([[f"{int(cell):.6e}" for cell in row] for row in rows], " "),
@@ -109,6 +111,19 @@ def test_whole_numbers_of_any_length_are_parsed_exactly(tmp_path_factory, table)
     path.write_text(text([["a", "b", "label"], *([str(cell) for cell in row] for row in table)]))
     samples = delimited.read_csv(path)
     assert np.c_[samples.x, samples.labels.astype(int)].tolist() == [list(row) for row in table]
+
+
+@settings(max_examples=100, derandomize=True, deadline=None)
+@given(st.lists(st.floats(-1e20, 1e20).filter(lambda v: not 0 < abs(v) < 1e-20), min_size=2, max_size=6))
+def test_decimals_are_parsed_as_python_parses_them(values):
+    rows = [[form.format(value) for value in values] for form in ("{}", "{:.3f}", "{:.18e}", "{:G}")]
+    parsed = decimals.parse([";".join(row) for row in rows], ";", len(values))
+    np.testing.assert_array_max_ulp(parsed, np.array([[float(cell) for cell in row] for row in rows], np.float32))
+
+
+def test_whatever_is_no_plain_decimal_is_left_to_the_careful_parser():
+    assert np.isnan(decimals.parse(["", ".", "-", "1e", "e1", "1.2.3", "1e999", "1 ", "½", "1,2"], ",", 1)).all()
+    np.testing.assert_array_equal(decimals.parse(["1", "cat,.5"], ",", 2), [[np.nan, np.nan], [np.nan, 0.5]])
 
 
 @pytest.mark.parametrize("row", [0, 45])

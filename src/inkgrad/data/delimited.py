@@ -57,12 +57,12 @@ class _Reader:
         names, first = _header(rows)
         text_columns = [c for c, cell in enumerate(rows[first] if first < len(rows) else []) if _is_text(cell)]
         self._table = Table(names, text_columns, lambda row: f"row {np.concatenate(self._line_numbers)[row]}")
+        self._inner = _columns(self._table.inner)
         self._lines_done = filled[first] if first < len(rows) else len(head)
         self._head = "".join(head[self._lines_done :])
 
     def samples(self) -> Samples:
-        table = self._table
-        inner = _columns(table.inner)
+        table, inner = self._table, self._inner
         for block in self._blocks():
             first_line = self._lines_done + 1
             plain = _plain_numbers(block, self._separator, len(table.names))
@@ -75,8 +75,10 @@ class _Reader:
                 self._lines_done += len(lines) - 1
                 kept = [number for number, line in enumerate(lines) if line.strip(self._separator + ' \t"')]
                 self._line_numbers.append(first_line + np.array(kept, np.int64))
-                if kept:
-                    self._add_lines([lines[number] for number in kept])
+                lines = [lines[number] for number in kept]
+                # A small file is not worth importing Numba for.
+                if lines and not (len(block) >= BLOCK_CHARACTERS and '"' not in block and self._add_decimals(lines)):
+                    self._add_lines(lines)
         return table.samples()
 
     def _blocks(self) -> Iterator[str]:
@@ -102,6 +104,21 @@ class _Reader:
         line = line.rstrip(self._separator + " \n")
         return next(csv.reader([line], delimiter=self._separator, skipinitialspace=True))
 
+    def _add_decimals(self, lines: list[str]) -> bool:
+        """Add unquoted rows if their inputs are all plain decimals, and say whether they were."""
+        from inkgrad.data.decimals import parse
+
+        table, mark, width = self._table, self._separator, len(self._table.names)
+        inner = parse(lines, mark, width)[:, self._inner]
+        if not inner.size or np.isnan(inner).any():
+            return False
+        apart = [
+            [line.split(mark, c + 1)[c] if 2 * c < width else line.rsplit(mark, width - c)[1] for line in lines]
+            for c in table.apart
+        ]
+        table.add(inner, [_unpadded(cells) for cells in apart])
+        return True
+
     def _add_lines(self, lines: list[str]) -> None:
         """Parse rows that may hold floats, quotes or text."""
         table = self._table
@@ -120,7 +137,7 @@ class _Reader:
             raise self._fault(lines) from error
         if numbers.shape != (len(lines), len(table.names)):
             raise self._fault(lines)
-        table.add(numbers[:, _columns(table.inner)], [np.array(cells[column]) for column in table.apart])
+        table.add(numbers[:, self._inner], [_unpadded(cells[column]) for column in table.apart])
 
     def _fault(self, lines: list[str]) -> DataError:
         """Go through `lines` cell by cell, to name what could not be parsed."""
@@ -210,6 +227,11 @@ def _columns(columns: list[int]) -> slice | list[int]:
     """A slice where that picks the same, since it needs no copy."""
     unbroken = columns and columns == list(range(columns[0], columns[-1] + 1))
     return slice(columns[0], columns[-1] + 1) if unbroken else columns
+
+
+def _unpadded(cells: list[str]) -> NDArray[Any]:
+    """07 as 7, which is how a block of plain numbers reads it."""
+    return np.array([cell.lstrip("0") or "0" if cell.isdecimal() else cell for cell in cells])
 
 
 def _set_aside(found: list[str], cell: str) -> int:
