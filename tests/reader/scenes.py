@@ -188,6 +188,92 @@ def number_after_a_printed_label(seed):
 
 
 @scene
+def pencil_after_a_printed_label(seed):
+    number = 0.3 * written("5830", pen=2, seed=seed)
+    return scanned(page(620, 140, (printed("Total marks"), 20, 35), (number, 350, 40)), noise=1.5), "5830"
+
+
+@scene
+def faint_digit_beside_a_black_wedge(seed):
+    grey = scanned(page(260, 240, (written("3", height=70, pen=3, seed=seed), 80, 70)), contrast=0.3, noise=2)
+    return cv2.fillPoly(grey, [np.array([(248, 0), (259, 0), (259, 239), (257, 239)])], 12), "3"
+
+
+@scene
+def strip_of_rough_desk(seed):
+    grey = scanned(page(240, 220, (written("706", pen=3, seed=seed), 80, 80)), noise=2)
+    grey[:, :22] = cv2.resize(np.random.default_rng(seed).integers(40, 170, (74, 8), np.uint8), (22, 220))
+    return grey, "706"
+
+
+@scene
+def fine_tilted_grid(seed):
+    ink = page(600, 400, (written("3926", height=60, pen=3, seed=seed), 190, 160))
+    grid = turned(ruled(page(800, 600), range(0, 800, 16), range(0, 600, 16), shade=0.4, thickness=1), 4)
+    return scanned(np.maximum(ink, grid[100:500, 100:700]), contrast=0.5, noise=4), "3926"
+
+
+@scene
+def dotted_paper(seed):
+    ink, text = rows(seed, pen=3)
+    dots = page(640, 480)
+    dots[9::30, 5::30] = 0.4
+    return scanned(np.maximum(ink, cv2.dilate(dots, np.ones((3, 3)))), noise=3), text
+
+
+@scene
+def spiral_notebook(seed):
+    ink, text = rows(seed, pen=3)
+    for y in range(15, 480, 30):
+        cv2.circle(ink, (45, y), 7, 1, -1)
+        cv2.ellipse(ink, (20, y), (26, 8), -10, 180, 360, 1, 2)
+    return scanned(ruled(ink, [], range(23, 480, 45), shade=0.4), noise=3), text
+
+
+@scene
+def pen_lying_on_the_page(seed):
+    ink, text = rows(seed, pen=3)
+    return scanned(cv2.line(ink, (520, 60), (590, 430), 1, 18), noise=3), text
+
+
+@scene
+def unit_after_the_number(seed):
+    return scanned(page(320, 110, (written("25", pen=3, seed=seed), 20, 25), (printed("km"), 115, 22))), "25"
+
+
+@scene
+def a_column_of_single_digits(seed):
+    placed = [(written(digit, pen=3, seed=seed + row), 60, 20 + 62 * row) for row, digit in enumerate("31075")]
+    return scanned(page(180, 360, *placed), noise=3), "3\n1\n0\n7\n5"
+
+
+@scene
+def close_rows(seed):
+    texts = ["407139", "263058", "990423", "187265"]
+    ink = page(400, 280, *[(written(text, seed=seed + row), 60, 30 + 45 * row) for row, text in enumerate(texts)])
+    return scanned(ink, noise=3), "\n".join(texts)
+
+
+@scene
+def underlined_in_a_cell(seed):
+    ink = cv2.line(page(260, 110, (written("18", height=34, pen=3, seed=seed), 90, 25)), (85, 72), (170, 70), 1, 2)
+    return scanned(ruled(ink, [4, 254], [5, 104]), noise=3), "18"
+
+
+@scene
+def one_bit_scan(seed):
+    ink, text = rows(seed, pen=3)
+    return (scanned(ink, noise=32, seed=seed) > 128) * np.uint8(255), text
+
+
+@scene
+def a_lone_one_beside_a_border(seed):
+    grey = scanned(page(200, 200, (written("1", height=90, pen=4, seed=seed), 70, 35)), noise=3)
+    grey[:, :5] = 20
+    return grey, "1"
+
+
+@scene
 def blank(seed):
     return scanned(np.zeros((300, 400)), paper=np.linspace(120, 230, 400), noise=2 + 3 * (seed % 3), seed=seed), ""
 

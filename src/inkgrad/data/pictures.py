@@ -20,26 +20,10 @@ from inkgrad.files import PathLike
 Source = PathLike | bytes | Image.Image | NDArray[Any]
 Grey = NDArray[np.uint8]
 
-SUFFIXES = frozenset(
-    f".{name}"
-    for name in [
-        "png",
-        "jpg",
-        "jpeg",
-        "jfif",
-        "webp",
-        "bmp",
-        "gif",
-        "tif",
-        "tiff",
-        "pbm",
-        "pgm",
-        "ppm",
-        "heic",
-        "heif",
-        "pdf",
-    ]
-)
+SUFFIXES = frozenset((
+    ".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".pbm", ".pgm", ".ppm",
+    ".heic", ".heif", ".pdf",
+))  # fmt: skip
 MAX_PIXELS = 120_000_000
 MAX_PAGES = 2_000
 PDF_DPI = 200

@@ -4,24 +4,39 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from math import prod
 
 import numpy as np
 from numpy.typing import NDArray
 
-from inkgrad.reader.alphabet import CLASSES, MARKS
+from inkgrad.reader.alphabet import CLASSES, DIGITS, MARKS, OTHER
 
 Guesses = dict[str, float]  # the likeliest first
 
 _BEAM = 10
-_DATE = re.compile(r"\d{1,4}([./-])\d{1,2}\1\d{1,4}")
-# The network sees a few characters at a time. These weigh what it cannot: the shape of the whole number.
-_ODD_FORMS = (
-    (re.compile(r"^/|/$"), 0.02),  # much more often a slanted 1
-    (re.compile(r"[.,/-]{2}.*\d"), 0.05),
-    (re.compile(r"^,"), 0.1),
-    (re.compile(r"^\."), 0.3),
-    (re.compile(r"/"), 0.3),
+_UNLIKE_A_DIGIT = 0.02
+_DAY, _MONTH, _YEAR = "(0?[1-9]|[12][0-9]|3[01])", "(0?[1-9]|1[0-2])", "(1[89]|20)?[0-9]{2}"
+_DATE = "|".join(
+    mark.join(order)
+    for mark in ("[.]", "/", "-")
+    for order in ((_DAY, _MONTH, _YEAR), (_MONTH, _DAY, _YEAR), (_YEAR, _MONTH, _DAY))
 )
+# The network sees a few characters at a time. These weigh what it cannot: the shape of the whole number.
+# The first that matches counts. A slash is most often a slanted 1, and a stray dot most often a speck.
+_FORMS = tuple(
+    (re.compile(f"({form})[.,-]*"), weight)
+    for form, weight in (
+        (r"-?[0-9?]*([.,][0-9?]+)?", 1),
+        (f"(?=[0-9]{{2,4}}[./-][0-9]{{2}}[./-])({_DATE})", 3),  # in full, as 08/03/25
+        (_DATE, 0.7),
+        (r"-?[0-9]{1,3}([.,][0-9]{3})+([.,][0-9]{1,2})?", 1),  # thousands
+        (r"[0-9]+([.,][0-9])?/[1-9][0-9]?0?|[01][0-9]/[0-9]{2,4}", 0.2),  # a score, a fraction or a month
+        (r"[0-9]+(-[0-9]+)+", 0.5),
+        (r"[0-9]+([.,/-][0-9]+)+", 0.08),
+    )
+)
+_ANY_OTHER_FORM = 0.02
 
 
 @dataclass
@@ -34,7 +49,20 @@ class Frames:
 
     def between(self, start: float, end: float) -> "Frames":
         inside = (self.columns >= start) & (self.columns < end)
-        return Frames(self.chances[inside], self.columns[inside], self.classes)
+        return self if inside.all() else Frames(self.chances[inside], self.columns[inside], self.classes)
+
+    @cached_property
+    def texts(self) -> Guesses:
+        return beam_search(self)
+
+    def without_letters(self) -> "Frames":
+        """Give a letter's probability to the digits it resembles, or to the blank if it resembles none."""
+        chances, digits, other = self.chances.copy(), slice(1, 1 + len(DIGITS)), self.classes.index(OTHER)
+        total = chances[:, digits].sum(axis=1) + _UNLIKE_A_DIGIT
+        chances[:, digits] *= (1 + chances[:, other] / total)[:, None]
+        chances[:, 0] += chances[:, other] * _UNLIKE_A_DIGIT / total
+        chances[:, other] = 0
+        return Frames(chances, self.columns, self.classes)
 
     def best_path(self) -> list[tuple[str, float]]:
         """The characters along the likeliest path, each with its column."""
@@ -50,7 +78,7 @@ def guess(views: Sequence[Frames], allowed: Callable[[str], bool] | None = None)
     """
     guesses: Guesses = defaultdict(float)
     for frames in views:
-        texts = beam_search(frames, allowed)
+        texts = beam_search(frames, allowed) if allowed else frames.texts
         weighted = {text: chance * _plausibility(text) for text, chance in texts.items()}
         scale = 1 if allowed else sum(texts.values()) / max(sum(weighted.values()), 1e-300)
         for text, chance in weighted.items():
@@ -65,40 +93,38 @@ def tidy(text: str) -> str:
 
 def beam_search(frames: Frames, allowed: Callable[[str], bool] | None = None) -> Guesses:
     """CTC prefix search: a text's probability is the sum over all the paths that spell it."""
-    least, width = (1e-6, 3 * _BEAM) if allowed else (1e-3, _BEAM)
-    likely: list[list[tuple[str, float]]] = [[] for _ in frames.chances]
+    least, width = (1e-6, 3 * _BEAM) if allowed else (2e-3, _BEAM)
+    likely: dict[int, list[tuple[str, float]]] = defaultdict(list)
     rows, columns = np.nonzero(frames.chances[:, 1:] > least)
-    for row, column, chance in zip(
-        rows.tolist(), columns.tolist(), frames.chances[rows, columns + 1].tolist(), strict=True
-    ):
+    chances, blanks = frames.chances[rows, columns + 1].tolist(), frames.chances[:, 0].tolist()
+    for row, column, chance in zip(rows.tolist(), columns.tolist(), chances, strict=True):
         likely[row].append((frames.classes[column + 1], chance))
 
-    # For each text so far: the probability that its path ends in a blank, and in its last character.
-    beams = {"": (1.0, 0.0)}
-    for blank, characters in zip(frames.chances[:, 0].tolist(), likely, strict=True):
-        grown = {text: ((ends[0] + ends[1]) * blank, 0.0) for text, ends in beams.items()}
-        if characters:
-            floor = least * max(map(sum, beams.values()), default=0)
-            for text, (after_blank, after_character) in beams.items():
-                for character, chance in characters:
-                    if text.endswith(character):  # the same stroke going on, unless a blank came between
-                        grown[text] = grown[text][0], grown[text][1] + after_character * chance
-                        chance *= after_blank
-                    else:
-                        chance *= after_blank + after_character
-                    longer = text + character
-                    if chance > floor and (allowed is None or allowed(longer)):
-                        ends = grown.get(longer, (0.0, 0.0))
-                        grown[longer] = ends[0], ends[1] + chance
-            ranked = sorted(((sum(ends), text) for text, ends in grown.items()), reverse=True)[:width]
-            grown = {text: grown[text] for chance, text in ranked if chance >= least * ranked[0][0]}
-        beams = grown
-    return {text: sum(ends) for text, ends in beams.items()}
+    # Each text so far, best first: its probability, and the part of that whose path ends in its last character.
+    beams, done = [(1.0, "", 0.0)], 0
+    for row, characters in likely.items():
+        silence, adjacent, done = prod(blanks[done:row]), row == done, row + 1
+        floor, blank = least * beams[0][0] * silence, blanks[row] * silence
+        writing: Guesses = {}
+        for total, text, unfinished in beams:
+            total, unfinished = total * silence, unfinished * adjacent
+            for character, chance in characters:
+                grown = total * chance
+                if unfinished and text.endswith(character):  # the same stroke going on: no blank came between
+                    writing[text] = writing.get(text, 0) + unfinished * chance
+                    grown -= unfinished * chance
+                if grown > floor and (allowed is None or allowed(text + character)):
+                    writing[text + character] = writing.get(text + character, 0) + grown
+        beams = [(total * blank + writing.get(text, 0), text, writing.pop(text, 0)) for total, text, _ in beams]
+        beams = sorted(beams + [(part, text, part) for text, part in writing.items()], reverse=True)
+        beams = [beam for beam in beams[:width] if beam[0] >= least * beams[0][0]]
+    silence = prod(blanks[done:])
+    return {text: total * silence for total, text, _ in beams}
 
 
+@lru_cache(1024)
 def _plausibility(text: str) -> float:
     if text.isdigit():
         return 1
-    if _DATE.fullmatch(text):
-        return 3
-    return next((weight for form, weight in _ODD_FORMS if form.search(text)), 1)
+    weight = next((weight for form, weight in _FORMS if form.fullmatch(text)), _ANY_OTHER_FORM)
+    return weight * {".": 0.3, ",": 0.1}.get(text[:1], 1)

@@ -1,15 +1,17 @@
 """From a grey picture to its ink: which way the contrast runs, how fine the strokes are, where the paper is."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from inkgrad.data.pictures import Grey
+from inkgrad.reader.borders import find_borders
 from inkgrad.reader.rules import Rule, erase, find_rules
-from inkgrad.reader.strokes import Mask, Shades, quantile, stroke_width
+from inkgrad.reader.strokes import Mask, Shades, components, quantile, stroke_width
 
 WORKING_SIZE = 2000  # pictures are shrunk to at most this many pixels on their longer side
 _MOST_PIXELS = WORKING_SIZE**2 * 3 // 4
@@ -26,6 +28,7 @@ class Ink:
     mask: Mask
     stroke: float  # the pen's width in pixels
     uprights: list[Rule]
+    partial: bool = False  # some marks were left out, and they may have been writing
 
 
 def find_ink(grey: Grey) -> Iterator[Ink]:
@@ -36,15 +39,41 @@ def find_ink(grey: Grey) -> Iterator[Ink]:
         if (light if light_ink else dark) < 0.5 * max(dark, light):
             return
         pictures = [cv2.bitwise_not(level) for level in levels] if light_ink else levels
-        for level in _stroke_levels(pictures):
-            ink = _ink_at(pictures[level])
-            while ink and ink.stroke < 2 and level and (finer := _ink_at(pictures[level - 1])):
-                level, ink = level - 1, finer
-            while ink and ink.stroke > _WINDOW / 3 and level + 1 < len(pictures):
-                level += 1
-                ink = _ink_at(pictures[level])
-            if ink:
+        yield from _dark_ink(pictures)
+
+
+def _dark_ink(levels: list[Grey]) -> Iterator[Ink]:
+    darkness = cache(lambda level: _darkness(levels[level]))
+    ink_at = cache(lambda level: _ink_in(*darkness(level)))
+    tried: list[int] = []
+    for first in _stroke_levels(levels):
+        level = first
+        while (ink := ink_at(level)) and ink.stroke < 2 and level and ink_at(level - 1):
+            level -= 1
+        while (ink := ink_at(level)) and ink.stroke > _WINDOW / 3 and level + 1 < len(levels):
+            level += 1
+        for choice in (level, first):  # specks can pass for fine strokes, so the first stays a fallback
+            if choice not in tried and (ink := ink_at(choice)):
+                tried.append(choice)
                 yield ink
+                if len(tried) == 1:
+                    yield from _parts(ink, *darkness(choice))
+
+
+def _parts(ink: Ink, shades: Shades, noise: Shades) -> Iterator[Ink]:
+    """For when the whole does not read: the ink without its faint marks, its huge ones, or its dark ones."""
+    labels, boxes, _ = components(ink.mask)
+    huge = ((boxes[:, 2:] - boxes[:, :2]) > 0.6 * np.array(shades.shape[::-1])).any(axis=1)
+    dark = np.bincount(labels[ink.shades > 0.8], minlength=len(boxes) + 1)[1:] > 0
+    darkest = quantile(shades[ink.mask], max(0.9, 1 - (20 + max(shades.shape) / 8) / ink.mask.sum()))
+    bold = _widened(shades > 0.62 * darkest, 3)
+    for kept in (bold, *(~_widened(np.r_[False, marks][labels], 7) for marks in (huge, dark))):
+        if np.count_nonzero(ink.mask & ~kept) > 0.2 * ink.mask.sum() and (part := _ink_in(shades * kept, noise)):
+            yield replace(part, partial=True)
+
+
+def _widened(mask: Mask, size: int) -> Mask:
+    return cv2.dilate(mask.view(np.uint8), np.ones((size, size), np.uint8)).view(np.bool_)
 
 
 def _pyramid(grey: Grey) -> list[Grey]:
@@ -117,8 +146,7 @@ def _depth(grey: Grey, widest: int) -> Grey:
     return np.asarray(depth[rows : len(grey) - rows, columns : grey.shape[1] - columns])
 
 
-def _ink_at(grey: Grey) -> Ink | None:
-    shades, noise = _darkness(grey)
+def _ink_in(shades: Shades, noise: Shades) -> Ink | None:
     firm = _firm_shade(shades, noise)
     if firm is None:
         return None
@@ -138,8 +166,7 @@ def _ink_at(grey: Grey) -> Ink | None:
     mask = shades > np.maximum(0.8 * noise, 0.3 * firm)
     stroke = stroke_width(mask & (shades > 0.45 * firm))
     # Where a stroke fades, follow it a little further.
-    near = cv2.dilate(mask.view(np.uint8), np.ones((11, 11), np.uint8)).view(np.bool_)
-    mask |= near & (shades > np.maximum(noise, 0.16 * firm))
+    mask |= _widened(mask, 11) & (shades > np.maximum(noise, 0.16 * firm))
     return Ink(shades / firm, ruled / firm, mask, stroke, uprights)
 
 
@@ -156,7 +183,12 @@ def _darkness(grey: Grey) -> tuple[Shades, Shades]:
     # Next to a flat border the median sinks, so the threshold looks around for the highest.
     noise = 1.1 * cv2.dilate(grain, np.ones((11, 11), np.uint8)) + np.float32(4 + 500 / brightest)
     floor, noise = (cv2.resize(sheet, (width, height), interpolation=cv2.INTER_LINEAR) for sheet in (grain, noise))
-    return np.maximum(darkness - floor, 0), noise
+    shades = np.maximum(darkness - floor, 0)
+    if min(height, width) < 64:  # ink may cover half of a tight crop, and pass for its grain
+        noise = np.minimum(noise, max(40, 0.4 * shades.max()))
+    if (borders := find_borders(grey, shades)) is not None:
+        shades[borders] = 0
+    return shades, noise
 
 
 def _firm_shade(shades: Shades, noise: NDArray[np.float32]) -> float | None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from inkgrad.errors import DataError
 from inkgrad.reader.ink import Ink
-from inkgrad.reader.strokes import Mask, components
+from inkgrad.reader.strokes import Mask, components, usual_height
 
 MAX_MARKS = 20_000
 
@@ -44,17 +44,25 @@ def find_lines(ink: Ink) -> Layout:
     rings = _rings(labels, boxes, tall & (strength > 0.7))
     tall[rings] = False
 
-    def weight(marks: list[int]) -> float:
-        return float((np.sqrt(areas[marks] * heights[marks]) * strength[marks].clip(0, 1) ** 2).sum())
+    # A thin upright mark near the side of the picture is more often the paper's edge than a 1.
+    to_side = np.minimum(boxes[:, 0], labels.shape[1] - boxes[:, 2])
+    edgy = (to_side < 0.06 * labels.shape[1]) & (areas < 0.12 * heights**2) & (widths < 0.25 * heights)
+    weights = np.sqrt(areas * heights) * strength.clip(0, 1) ** 2 * np.where(edgy, 0.1, 1)
 
     lines: list[Line] = []
     free = np.ones(len(boxes), bool)
     free[rings] = False
-    for chain in sorted(_chains(boxes, np.flatnonzero(tall)), key=weight, reverse=True):
+    chains = sorted(_chains(boxes, np.flatnonzero(tall), edgy), key=lambda chain: -weights[chain].sum())
+    in_company = np.zeros(len(boxes), bool)
+    in_company[[mark for chain in chains if len(chain) > 2 for mark in chain]] = True
+    for chain in chains:
         if chain := [mark for mark in chain if free[mark]]:
-            lines.append(Line(chain, _usual_height(heights[chain], areas[chain])))
+            lines.append(line := Line(chain, usual_height(heights[chain], areas[chain])))
             free[chain] = False
-            _adopt(lines[-1], boxes, free, strength, tall)
+            # Small writing beside something huge, such as a pen on the page, is not a part of it.
+            outside = (boxes[:, 2] < boxes[chain, 0].min()) | (boxes[:, 0] > boxes[chain, 2].max())
+            apart = (edgy & (heights > 1.4 * line.height)) | (in_company & outside & (heights < 0.35 * line.height))
+            _adopt(line, boxes, free, (strength > 0.45) & ~apart, tall)
 
     if lines:
         main = lines[0]
@@ -121,26 +129,29 @@ def _rings(labels: NDArray[np.int32], boxes: NDArray[np.int32], tall: Mask) -> l
         left, top, right, bottom = boxes[mark]
         others = boxes[candidates]
         within = others[(others[:, :2] > (left, top)).all(axis=1) & (others[:, 2:] < (right, bottom)).all(axis=1)]
+        shares = (within[:, 3] - within[:, 1]) / heights[mark]
+        sides = 4 if len(within) < 3 else 2 if np.median(shares) < 0.35 else 3
         if len(within) < 3:
-            within = within[within[:, 3] - within[:, 1] > 0.3 * heights[mark]]
+            within = within[shares > 0.3]
         for x, y in (within[:3, :2] + within[:3, 2:]) // 2:
             rays = labels[y, left:x], labels[y, x:right], labels[top:y, x], labels[y:bottom, x]
-            if sum((ray == mark + 1).any() for ray in rays) >= (4 if len(within) < 3 else 2):
+            if sum((ray == mark + 1).any() for ray in rays) >= sides:
                 rings.append(mark)
                 break
     return rings
 
 
-def _chains(boxes: NDArray[np.int32], marks: NDArray[np.intp]) -> list[list[int]]:
+def _chains(boxes: NDArray[np.int32], marks: NDArray[np.intp], edgy: Mask) -> list[list[int]]:
     """Link the closest, best aligned pairs first; a mark takes one neighbour on each side."""
     left, top, right, bottom = boxes[marks].T.astype(np.float32)
     heights, centres = bottom - top, (left + right) / 2
-    links = []
+    links, edgy = [], edgy[marks]
     for one in range(len(marks)):
         overlap = np.minimum(bottom, bottom[one]) - np.maximum(top, top[one])
         smaller, larger = np.minimum(heights, heights[one]), np.maximum(heights, heights[one])
         gap = (left - right[one]) / larger
         fits = (centres > centres[one]) & (overlap > 0.4 * smaller) & (larger < 2.6 * smaller) & (gap < 3)
+        fits &= ~(edgy | edgy[one]) | ((larger < 1.6 * smaller) & (gap < 1.6))
         cost = np.maximum(gap, 0) + 2.5 * (1 - overlap / larger)
         links += [(cost[other], one, other) for other in np.flatnonzero(fits).tolist()]
     following: dict[int, int] = {}
@@ -156,19 +167,14 @@ def _chains(boxes: NDArray[np.int32], marks: NDArray[np.intp]) -> list[list[int]
     return [marks[chain].tolist() for chain in chains]
 
 
-def _usual_height(heights: NDArray[np.int32], areas: NDArray[np.intp]) -> float:
-    order = heights.argsort()
-    return float(heights[order[np.searchsorted(areas[order].cumsum(), 0.6 * areas.sum())]])
-
-
-def _adopt(line: Line, boxes: NDArray[np.int32], free: Mask, strength: NDArray[np.float32], tall: Mask) -> None:
+def _adopt(line: Line, boxes: NDArray[np.int32], free: Mask, eligible: Mask, tall: Mask) -> None:
     """Add the free marks that lie on the line: dots, dashes, the cap of a 5, the pieces of a broken stroke."""
     for _ in range(4):
         own = boxes[line.marks]
         own = own[own[:, 3] - own[:, 1] > 0.4 * line.height]
         reach = 1.1 * line.height
         nearby = (boxes[:, 2:] > own[:, :2].min(axis=0) - reach) & (boxes[:, :2] < own[:, 2:].max(axis=0) + reach)
-        marks = np.flatnonzero(free & nearby.all(axis=1) & (strength > 0.45))
+        marks = np.flatnonzero(free & nearby.all(axis=1) & eligible)
         if not len(marks):
             return
         left, top, right, bottom = boxes[marks].T[:, :, None]  # against each of the line's own, as columns

@@ -17,10 +17,11 @@ from inkgrad.nn.model import Model
 from inkgrad.nn.modelfile import load
 from inkgrad.reader.alphabet import CLASSES, FRAME_WIDTH, LINE_HEIGHT
 from inkgrad.reader.decode import Frames
-from inkgrad.reader.strips import MARGIN, VIEWS, Strip
+from inkgrad.reader.strips import MARGIN, VIEWS, Strip, View
 
 SHIPPED_MODEL = Path(__file__).with_name("reader.safetensors")
 _WIDEST_REPLAYED = 1024
+_BEYOND_DOUBT = 0.97
 
 
 def line_network(rng: np.random.Generator) -> nn.Sequential:
@@ -55,8 +56,13 @@ class LineReader:
         self._by_width: dict[int, Model] = {}  # a Model replays its pass, which is faster than running it anew
 
     def look(self, strip: Strip) -> Sequence[Frames]:
-        """Run the network on each view of a line. Their margins let the views lie side by side in one call."""
-        views, zooms = zip(*(strip.view(*view) for view in VIEWS), strict=True)
+        """The network's frames for the first view of a line, and for the others too if that leaves any doubt."""
+        first = self._frames(strip, VIEWS[:1])
+        return first if max(first[0].texts.values()) > _BEYOND_DOUBT else first + self._frames(strip, VIEWS[1:])
+
+    def _frames(self, strip: Strip, wanted: Sequence[View]) -> list[Frames]:
+        """The views' margins let them lie side by side in one call."""
+        views, zooms = zip(*(strip.view(*view) for view in wanted), strict=True)
         logits = self._logits(np.hstack(views))
         chances = np.exp(logits - logits.max(axis=1, keepdims=True))
         chances /= chances.sum(axis=1, keepdims=True)

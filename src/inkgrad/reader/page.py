@@ -16,6 +16,9 @@ from inkgrad.reader.layout import find_lines, reading_order
 from inkgrad.reader.results import Number
 from inkgrad.reader.spacing import split_line
 from inkgrad.reader.strips import Strip, cut_strips
+from inkgrad.reader.strokes import components
+
+_AMONG_LETTERS = 0.6  # how far digits are trusted when the network saw letters among them
 
 
 class Recogniser(Protocol):
@@ -37,20 +40,23 @@ class Span:
         start, end = self.start or -inf, self.end if self.end < self.strip.mask.shape[1] else inf
         self.views = [frames.between(start, end) for frames in self.line_views]
         guesses = guess(self.views)
-        likeliest = next(iter(guesses))
+        wordy = sum(chance for text, chance in guesses.items() if 2 * text.count(OTHER) >= max(len(text), 1))
+        is_word, is_blank = wordy > 0.9 * sum(guesses.values()), guesses.get("", 0) > 0.8
+        if OTHER in next(iter(guesses)) and not is_word:  # an odd digit, or a unit or a sign beside the number
+            self.views = [frames.without_letters() for frames in self.views]
+            guesses = {text: _AMONG_LETTERS * chance for text, chance in guess(self.views).items()}
         self.guesses: Guesses = {
             text: chance for text, chance in guesses.items() if text.strip(MARKS) and OTHER not in text
         }
         self.text, self.chance = next(iter(self.guesses.items()), ("", 0.0))
-        wordy = sum(chance for text, chance in guesses.items() if 2 * text.count(OTHER) >= max(len(text), 1))
-        self.is_word = wordy > 0.85 * sum(guesses.values())
-        if OTHER in likeliest and not self.is_word and self.chance < 0.02:  # digits, with something else among them
-            self.text, self.chance = likeliest.replace(OTHER, "").rstrip(MARKS), 0.0
-            self.guesses = {self.text: 0.0}
-        self.is_number = bool(self.text) and not self.is_word and guesses.get("", 0) < 0.8
         self.is_clear = self.chance > 0.85 ** len(self.text) and bool(self.text.strip("1" + MARKS))
-        if self.strip.doubtful and not self.is_clear:
-            self.is_number = False
+        self.is_number = bool(self.text) and not is_word and not is_blank and (self.is_clear or not self.strip.doubtful)
+
+    @property
+    def evidence(self) -> float:
+        """Near the count of digits if they read surely, and below 0 for junk. Any edge can pass for a 1."""
+        digits = len(self.text) - 0.7 * self.text.count("1")
+        return (2 * self.chance ** (1 / len(self.text)) - 1) * digits
 
 
 @dataclass
@@ -66,16 +72,27 @@ class Attempt:
 
     @property
     def evidence(self) -> float:
-        """About how many digits were read surely. Any edge can pass for a 1, so those count for little."""
-        return sum(
-            span.chance ** (1 / len(span.text)) * (len(span.text) - 0.7 * span.text.count("1")) for span in self.numbers
-        )
+        return sum(span.evidence for span in self.numbers)
 
     @property
     def convincing(self) -> bool:
         digits = sum(len(span.text) for span in self.numbers)
-        lone_stroke = digits == 1 and len(self.lines) == 1 and self.numbers[0].chance > 0.9
-        return lone_stroke or self.evidence > 0.55 * max(digits, 1)
+        if self.evidence > 0.3 * max(digits, 1):
+            return True
+        return digits == 1 and self.numbers[0].chance > 0.9 and len(components(self.ink.mask)[1]) < 4  # a lone 1
+
+    def beats(self, earlier: "Attempt") -> bool:
+        """Given enough tries, junk reads as something, so a later attempt must be clearly better."""
+        if self.ink.partial:
+            clear = max((span for span in self.numbers if span.is_clear), key=lambda span: span.evidence, default=None)
+            if clear is None or any(  # the same writing with some of its digits left out
+                len(span.text) > len(clear.text) + 1 and 0.67 < span.strip.height / clear.strip.height < 1.5
+                for span in earlier.numbers
+            ):
+                return False
+        if not earlier.numbers:
+            return self.evidence > 0
+        return bool(self.numbers) and self.evidence > max(1.5 * earlier.evidence, 0) + 0.4
 
 
 def best_attempt(picture: Picture, recogniser: Recogniser) -> Attempt | None:
@@ -86,24 +103,29 @@ def best_attempt(picture: Picture, recogniser: Recogniser) -> Attempt | None:
         for strip in cut_strips(ink, find_lines(ink)):
             views = recogniser.look(strip)
             lines.append([Span(strip, views, *ends) for ends in split_line(strip, views[0].best_path())])
-        _drop_clutter(lines)
+        _drop_clutter(lines, ink.mask.shape)
         attempt = Attempt(ink, lines)
-        if lines and (best is None or attempt.evidence > 1.5 * best.evidence + 0.4):
+        if lines and (attempt.beats(best) if best else attempt.convincing or not ink.partial):
             best = attempt
         if best and best.convincing:
             break
     return best
 
 
-def _drop_clutter(lines: list[list[Span]]) -> None:
-    """Beside clear writing, a lone illegible shape of another size is a thumb, a pen or a stain."""
+def _drop_clutter(lines: list[list[Span]], shape: tuple[int, ...]) -> None:
+    """Beside clear writing, a short illegible shape of another size or at the edge is a thumb, a stain or the desk."""
     spans = [span for line in lines for span in line if span.is_number]
     clear = [span.strip.height for span in spans if span.is_clear]
-    if not clear:
-        return
-    for span in spans:
-        similar = min(clear) / 1.4 < span.strip.height < 1.4 * max(clear)
-        if len(span.text) <= 2 and not similar and (span.chance < 0.5 or not span.text.strip("1")):
+    for span in spans if clear else ():
+        if span.is_clear or len(span.text.strip(MARKS)) > 3:
+            continue
+        left, top, right, bottom = span.strip.box(span.start, span.end)
+        at_edge = min(left, top, shape[1] - right, shape[0] - bottom) <= 1
+        odd_size = len(span.text) <= 2 and not min(clear) / 1.4 < span.strip.height < 1.4 * max(clear)
+        tight = span.strip.height > 0.6 * shape[0]  # in a tight crop, everything is at the edge
+        if (odd_size and (span.chance < 0.5 or not span.text.strip("1"))) or (
+            at_edge and not tight and span.evidence < 0
+        ):
             span.is_number = False
 
 

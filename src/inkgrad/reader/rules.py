@@ -6,13 +6,14 @@ that it is held at both ends by other rules.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from inkgrad.reader.strokes import Mask, Shades, components, quantile, stroke_width
+from inkgrad.reader.strokes import Mask, Shades, components, quantile, stroke_width, usual_height
 
 
 @dataclass(eq=False)
@@ -85,28 +86,33 @@ def _straight_runs(mask: NDArray[Any], stroke: float, upright: bool) -> list[Rul
     flat = cv2.morphologyEx(thick, cv2.MORPH_OPEN, np.ones((1, shortest), np.uint8), borderValue=0)
     labels, boxes, _ = components(flat.view(np.bool_))
     runs = []
-    for index in np.flatnonzero(boxes[:, 2] - boxes[:, 0] >= 1.5 * shortest):
-        left, top, right, bottom = boxes[index]
+    for index in np.flatnonzero(boxes[:, 2] - boxes[:, 0] >= 1.5 * shortest).tolist():
+        left, top, right, bottom = boxes[index].tolist()
         own = labels[top:bottom, left:right] == index + 1
         depth = own.sum(axis=0)
         usual = quantile(depth, 1 / 3)
         if right - left < 9 * (usual - 2) and right - left < mask.shape[1] - 2:
             continue
         # Fit only where nothing else touches the line. Paper curls, so a long line may bend a little.
-        x = np.linspace(-1, 1, right - left)
         y = np.arange(top, bottom) @ own / depth
-        powers = np.vander(x, 4 if len(x) > 200 else 2)
+        powers = _powers(len(y))
         fitted = depth <= 1.3 * usual + 1
         for _ in range(2):
-            middle = powers @ np.linalg.lstsq(powers[fitted], y[fitted])[0]
-            fitted &= np.abs(middle - y) <= 1 + 0.004 * len(x)
-            if fitted.mean() < 0.4:
+            chosen = powers.T * fitted
+            middle = powers @ cv2.solve(chosen @ powers, chosen @ y[:, None], flags=cv2.DECOMP_SVD)[1][:, 0]
+            fitted &= np.abs(middle - y) <= 1 + 0.004 * len(y)
+            if np.count_nonzero(fitted) < 0.4 * len(y):
                 break
         else:
-            bow = np.abs(middle - np.linspace(middle[0], middle[-1], len(x))).max()
-            if bow < 0.03 * len(x) and abs(middle[-1] - middle[0]) < 0.35 * len(x):
+            bow = np.abs(middle - np.linspace(middle[0], middle[-1], len(y))).max() if powers.shape[1] > 2 else 0
+            if bow < 0.03 * len(y) and abs(middle[-1] - middle[0]) < 0.35 * len(y):
                 runs.append(Rule(upright, int(left), middle, max(1, quantile(depth[fitted], 0.8) - 2)))
     return runs
+
+
+@lru_cache(256)
+def _powers(length: int) -> NDArray[Any]:
+    return np.vander(np.linspace(-1, 1, length), 4 if length > 200 else 2)
 
 
 class _Page:
@@ -186,8 +192,7 @@ class _Page:
         tall = np.flatnonzero(counts)
         if areas[tall].sum() < max((0.15 * run.length * run.thickness for run in apart_from), default=1):
             return 0
-        tall = tall[heights[tall].argsort()]
-        return float(heights[tall[np.searchsorted(areas[tall].cumsum(), 0.6 * areas[tall].sum())]])
+        return usual_height(heights[tall], areas[tall])
 
 
 def _mark_under(run: Rule, labels: NDArray[np.int32]) -> int:

@@ -19,11 +19,24 @@ def quantile(values: NDArray[Any], share: float) -> float:
     return float(np.sort(values, axis=None)[int(share * values.size)])
 
 
-def components(mask: Mask) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.int32]]:
+def components(mask: Mask) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.intp]]:
     """Return labels, boxes as (left, top, right, bottom) and areas. Mark i has the label i + 1."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    corner, size, areas = stats[1:, :2], stats[1:, 2:4], stats[1:, 4]
-    return np.asarray(labels), np.hstack([corner, corner + size]), np.asarray(areas)
+    count, labels = cv2.connectedComponents(mask.view(np.uint8))
+    # OpenCV's own statistics visit all the bare paper too, which takes several times as long.
+    inked = np.flatnonzero(mask)
+    marks = labels.ravel()[inked] - 1
+    sides = np.zeros((4, count - 1), np.int32)
+    sides[:2] = max(mask.shape)
+    for axis, places in enumerate(np.divmod(inked.astype(np.int32), mask.shape[1])[::-1]):
+        np.minimum.at(sides[axis], marks, places)
+        np.maximum.at(sides[axis + 2], marks, places + 1)
+    return np.asarray(labels), sides.T.copy(), np.bincount(marks, minlength=count - 1)
+
+
+def usual_height(heights: NDArray[Any], areas: NDArray[Any]) -> float:
+    """The height of the marks that hold most of the ink."""
+    order = heights.argsort()
+    return float(heights[order[np.searchsorted(areas[order].cumsum(), 0.6 * areas.sum())]])
 
 
 def stroke_width(mask: Mask) -> float:

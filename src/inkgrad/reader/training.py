@@ -20,7 +20,7 @@ from inkgrad.reader.synth.lines import draw_lines
 from inkgrad.training.callbacks import Callback
 from inkgrad.training.learner import Learner
 
-EPOCHS, LINES_PER_EPOCH = 42, 16_000
+EPOCHS, LINES_PER_EPOCH = 44, 16_000
 TUNING_EPOCHS, TUNING_LINES_PER_EPOCH = 10, 2_400
 
 
@@ -67,10 +67,15 @@ def train_reader(
         seed=seed,
         callbacks=[_NewLines(lines_of), *callbacks],
     )
-    usual_epochs, lr = (EPOCHS, 3e-3) if data is None else (TUNING_EPOCHS, 4e-4)
-    learner.fit(usual_epochs if epochs is None else epochs, lr, schedule=optim.one_cycle, resume=resume)
+    usual_epochs, lr, schedule = (EPOCHS, 2.5e-3, trapezoid) if data is None else (TUNING_EPOCHS, 4e-4, optim.one_cycle)
+    learner.fit(usual_epochs if epochs is None else epochs, lr, schedule=schedule, resume=resume)
     learner.save(out)
     return learner
+
+
+def trapezoid(step: int, steps: int) -> float:
+    """A short rise, a plateau and a long fall. A longer run differs from a shorter one only by its plateau."""
+    return min(1, (step + 1) / min(1_000, steps / 10), (steps - step) / min(9_000, steps / 1.25))
 
 
 def exact_lines(logits: Array, labels: Array) -> float:

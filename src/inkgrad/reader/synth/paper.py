@@ -52,7 +52,7 @@ class Paper:
                 rule((x, 0), (x + random.gauss(0, 1), height), shade, thickness)
         for _ in range(random.choice([0, 0, 0, 1, 3, 8])):  # specks: fainter than a dot, or well above one
             x, y = random.uniform(0, width), random.uniform(0, height)
-            strongest = 230 if y < 0.6 * top + 0.4 * bottom else 70
+            strongest = 230 if y < 0.6 * top + 0.4 * bottom else 100
             rule((x, y), (x + random.gauss(0, 1.5), y + random.gauss(0, 1.5)), random.randint(30, strongest), 1)
 
         sheet = printed * np.float32(1 / 255)

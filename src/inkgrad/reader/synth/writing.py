@@ -1,7 +1,7 @@
 """A writer with habits: what they write, and where each character lands on the line."""
 
 from dataclasses import dataclass
-from math import exp
+from math import exp, inf
 from random import Random
 
 import numpy as np
@@ -43,14 +43,14 @@ class Writer:
         self.joins = not self.tidy and random.random() < 0.25
         self.habits: dict[str, Points] = {}  # the way this hand last wrote each digit
 
-    def write(self, room: float) -> Written:
-        """Fill about `room` digit heights with numbers, and now and then a word."""
+    def write(self, room: float = inf, number: str = "") -> Written:
+        """Write `number`, or else fill about `room` digit heights with numbers and now and then a word."""
         random = self.random
         parts: list[Points] = []
         text, x = "", 0.0
-        while not parts or x < room - 0.7:
-            is_word = random.random() < 0.07
-            word = self._word() if is_word else self._number()
+        while not parts or (x < room - 0.7 and not number):
+            is_word = not number and random.random() < 0.07
+            word = self._word() if is_word else [(one, self._source(one)) for one in number or self._number()]
             last: Points | None = None
             before = " "
             for place, (character, source) in enumerate(word):
@@ -72,7 +72,7 @@ class Writer:
             x += random.triangular(0.6, 1.9, 0.7)
         return self._finish(parts, text)
 
-    def _number(self) -> list[tuple[str, Glyphs]]:
+    def _number(self) -> str:
         random = self.random
         text = "".join(random.choices(DIGITS, k=random.choice([1, 1, 1, 2, 3, 4, 5, 6, 7, 8, 9])))
         if len(text) > 2 and (kind := random.random()) < 0.2:
@@ -88,7 +88,7 @@ class Writer:
             text = "-" + text
         if random.random() < 0.14:
             text += random.choice([".", ".", ",", "-", ".-", "=", "=", ".="])
-        return [(character, self._source(character)) for character in text]
+        return text
 
     def _source(self, character: str) -> Glyphs:
         if character not in DIGITS:

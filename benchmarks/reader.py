@@ -1,0 +1,191 @@
+"""The reader's accuracy, speed and memory.
+
+    python benchmarks/reader.py accuracy FOLDER... [--peer]   each folder has a labels.csv of file,text
+    python benchmarks/reader.py speed FOLDER... [--every 4]   beside RapidOCR, on every fourth file
+    python benchmarks/reader.py punctuation | photo | memory | tuning
+
+The peer needs `pip install rapidocr onnxruntime`.
+"""
+
+import argparse
+import csv
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from harness import median_seconds, print_table, processor
+from PIL import Image
+
+from inkgrad.data.pictures import open_grey
+from inkgrad.reader import Reader
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "reader"))
+import drawn  # the tests' pictures, made of MNIST's test digits
+
+LOOK_ALIKES = str.maketrans("OoDQlIi|/!ZzSsGbTBgq", "00001111112255667899")
+
+
+def labels(folder: Path) -> dict[Path, str]:
+    with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
+        return {folder / row["file"]: digits_of(row["text"]) for row in csv.DictReader(file)}
+
+
+def digits_of(text: str) -> str:
+    return re.sub("[^0-9]", "", text)
+
+
+def edits(first: str, second: str) -> int:
+    """Levenshtein's distance."""
+    costs = np.arange(len(second) + 1)
+    steps, letters = costs.copy(), np.array(list(second), str)
+    for character in first:
+        costs = np.r_[costs[0] + 1, np.minimum(costs[1:] + 1, costs[:-1] + (letters != character))]
+        costs = np.minimum.accumulate(costs - steps) + steps
+    return int(costs[-1])
+
+
+@cache
+def rapidocr() -> Any:
+    from rapidocr import RapidOCR
+
+    return RapidOCR(params={"Global.log_level": "critical"})
+
+
+def peer_read(path: Path, *, detect: bool) -> str:
+    """RapidOCR with every help: upright, dark on light, look-alike letters as digits, and a second try."""
+    grey = open_grey(path)
+    if np.median(grey) < min(70, grey.mean()):
+        grey = 255 - grey
+    result = rapidocr()(grey, use_det=detect, use_cls=False, use_rec=True)
+    text = digits_of("".join(getattr(result, "txts", None) or ()).translate(LOOK_ALIKES))
+    return text or (peer_read(path, detect=False) if detect else "")
+
+
+def accuracy(folders: list[Path], peer: bool, model: Path | None) -> None:
+    rows = []
+    for folder in folders:
+        truths = labels(folder)
+        pages = defaultdict(list)
+        for reading in Reader(model).read_files(truths):
+            pages[reading.file].append(reading)
+        texts = {"inkgrad": [digits_of("".join(page.text for page in file)) for file in pages.values()]}
+        sure = np.array([all(page.confidence >= 0.9 for page in file) for file in pages.values()])
+        for name, detect in (("RapidOCR, recogniser", False), ("RapidOCR, pipeline", True)) if peer else ():
+            texts[name] = [peer_read(path, detect=detect) for path in truths]
+        for name, said in texts.items():
+            wrong = np.array(list(map(edits, said, truths.values())))
+            shares = [np.mean(wrong == 0), wrong.sum() / sum(map(len, truths.values()))]
+            shares += [sure.mean(), np.sum(wrong[sure] == 0) / max(sure.sum(), 1)] if name == "inkgrad" else []
+            rows.append([folder.name, len(truths), name, *(f"{share:.1%}" for share in shares), "", ""][:7])
+    print_table(["folder", "pictures", "reader", "exact", "digit error", "sure", "exact when sure"], rows)
+
+
+def speed(folders: list[Path], every: int) -> None:
+    """Files to text, with models loaded. The peer's pipeline is slow, so it gets a tenth of the files."""
+
+    def ours(files: list[Path]) -> object:
+        return list(Reader().read_files(files))
+
+    def theirs(files: list[Path], detect: bool) -> object:
+        return [peer_read(file, detect=detect) for file in files]
+
+    def each(read: Callable[[list[Path]], object], files: list[Path]) -> float:
+        read(files[:2])
+        time.sleep(0.3)  # the other's threads stop spinning
+        began = time.perf_counter()
+        read(files)
+        return 1000 * (time.perf_counter() - began) / len(files)
+
+    rows = []
+    for folder in folders:
+        files = list(labels(folder))[::every]
+        ours(files)
+        for name, some, detect in (("recogniser", files, False), ("pipeline", files[::10], True)):
+            mine, peer = each(ours, some), each(partial(theirs, detect=detect), some)
+            rows.append([folder.name, len(some), name, mine, round(peer, 1), peer / mine])
+    print_table(["folder", "files", "RapidOCR's", "inkgrad, ms each", "RapidOCR, ms each", "ratio"], rows)
+
+
+def punctuation(model: Path | None) -> None:
+    reader, exact = Reader(model), defaultdict(list)
+    for kind, text, picture in drawn.punctuated(1500, seed=0):
+        exact[kind].append(reader.read(picture).text == text)
+    exact["all"] = [one for some in exact.values() for one in some]
+    print_table(["kind", "pictures", "exact"], [(k, len(v), f"{np.mean(v):.1%}") for k, v in exact.items()])
+
+
+def inkgrad(*arguments: object) -> float:
+    """Run the command as a process of its own, and return its peak memory in MB (on Linux)."""
+    process = subprocess.Popen([sys.executable, "-m", "inkgrad", *map(str, arguments)], stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return usage.ru_maxrss / 1024
+
+
+def photo(scratch: Path) -> None:
+    rows = []
+    for width, height in ((4000, 3000), (8160, 6120)):
+        lines = [
+            (drawn.written(str(48201 + 7919 * row), height=height // 20, pen=9), 900, 400 * row) for row in range(1, 6)
+        ]
+        grey = drawn.scanned(drawn.page(width, height, *lines), paper=np.linspace(150, 230, width), noise=4)
+        Image.fromarray(grey).convert("RGB").save(file := scratch / "photo.jpg", quality=90)
+        assert len(Reader().read(file).numbers) == 5
+        rows.append((round(width * height / 1e6), median_seconds(partial(inkgrad, "read", file), 5)))
+    print_table(["megapixels", "seconds, whole process"], rows)
+
+
+def write_numbers(folder: Path, count: int) -> Path:
+    folder.mkdir()
+    rows = ["file,text"]
+    for index, (_, text, picture) in enumerate(drawn.punctuated(count, seed=2)):
+        Image.fromarray(picture).save(folder / f"{index}.png")
+        rows.append(f'{index}.png,"{text}"')
+    (folder / "labels.csv").write_text("\n".join(rows))
+    return folder
+
+
+def memory(scratch: Path) -> None:
+    rows = [(count, round(inkgrad("read", write_numbers(scratch / str(count), count)))) for count in (300, 3000)]
+    print_table(["files", "peak MB"], rows)
+
+
+def tuning(scratch: Path) -> None:
+    folder, began = write_numbers(scratch / "mine", 100), time.perf_counter()
+    inkgrad("train", "reader", "--data", folder, "--out", scratch / "mine.safetensors")
+    print_table(["pictures", "seconds, whole process"], [(100, time.perf_counter() - began)])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("what", choices=["accuracy", "speed", "punctuation", "photo", "memory", "tuning"])
+    parser.add_argument("folders", nargs="*", type=Path)
+    parser.add_argument("--peer", action="store_true", help="score RapidOCR too")
+    parser.add_argument("--every", type=int, default=1)
+    parser.add_argument("--model", type=Path, help="score this model in place of the shipped one")
+    options = parser.parse_args()
+    if options.what in ("accuracy", "speed") and not options.folders:
+        parser.error(f"{options.what} needs a labelled folder")
+    print(processor())
+    if options.what == "accuracy":
+        accuracy(options.folders, options.peer, options.model)
+    elif options.what == "speed":
+        speed(options.folders, options.every)
+    elif options.what == "punctuation":
+        punctuation(options.model)
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            {"photo": photo, "memory": memory, "tuning": tuning}[options.what](Path(scratch))
+
+
+if __name__ == "__main__":
+    main()
