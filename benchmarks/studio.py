@@ -100,7 +100,7 @@ def drawing(*model):
     print_table(["drawing", "requests", "median ms", "95th percentile ms", "answers"], rows)
 
 
-def pile(pages=20):
+def pile(pages=10):
     rng = np.random.default_rng(0)
     sheet = penned(*(number(8, rng) for _ in range(12)), height=80, size=(1654, 2339))  # A4 at 200 dpi
     jpeg = encoded(sheet, kind="JPEG")

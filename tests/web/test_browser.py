@@ -164,6 +164,16 @@ def test_a_missed_number_is_added_by_dragging_a_box(new_tab, studio):
     assert [row["text"] for row in downloaded_rows(tab)] == ["2038", "473", "80", "65"]
 
 
+def test_a_zoomed_page_follows_the_number_in_hand(new_tab, studio):
+    tab = reviewing(new_tab, studio)
+    tab.click("#zoom")
+    expect(tab.locator("#page")).not_to_be_in_viewport(ratio=0.5)
+    for field in tab.locator("#queue input").all():
+        field.focus()
+        expect(tab.locator(".box[aria-current=true]")).to_have_text(field.input_value())
+        expect(tab.locator(".box[aria-current=true]")).to_be_in_viewport(ratio=0.7)
+
+
 def test_both_views_fit_a_phone(new_tab, studio):
     tab = reviewing(new_tab, studio, **PHONE)
     for view in ("Read", "Draw"):

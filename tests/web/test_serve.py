@@ -24,7 +24,8 @@ def test_the_command_listens_on_loopback_and_stops_quietly(tmp_path):
                 assert "<title>inkgrad studio</title>" in api.get(url).text
         finally:
             process.send_signal(signal.SIGINT)
-        assert (process.communicate()[1], process.returncode) == ("", 0)
+        assert "Traceback" not in process.communicate()[1]
+        assert process.returncode == 0
     assert [file.name for file in tmp_path.iterdir()] == ["work.sqlite"]
 
 

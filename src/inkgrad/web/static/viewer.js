@@ -7,6 +7,7 @@ const SMALLEST_DRAG = 8; // screen pixels
 
 export class Viewer {
   #pageId = null;
+  #currentId = null;
   #thumbnails = new Map();
   #boxes = new Map();
 
@@ -14,7 +15,8 @@ export class Viewer {
   constructor({ onPick, onTurn, onDraw }) {
     Object.assign(this, { onPick, onTurn, onDraw });
     byId("sheet").onpointerdown = (event) => this.#drag(event);
-    byId("mark").onclick = () => (byId("mark").ariaPressed = byId("mark").ariaPressed !== "true");
+    byId("mark").onclick = () => toggle(byId("mark"));
+    byId("zoom").onclick = () => (toggle(byId("zoom")), this.#centre());
     byId("film").onkeydown = (event) => {
       const neighbour = { ArrowLeft: event.target.previousSibling, ArrowRight: event.target.nextSibling }[event.key];
       neighbour?.click();
@@ -28,17 +30,27 @@ export class Viewer {
 
   show(page, currentId) {
     const turned = page.id !== this.#pageId;
-    this.#pageId = page.id;
+    const moved = turned || currentId !== this.#currentId;
+    [this.#pageId, this.#currentId] = [page.id, currentId];
     byId("page-name").textContent = byId("page-name").title = byId("page").alt = page.name;
     if (turned) byId("page").src = `api/pages/${page.id}/image`;
     byId("sheet").style.setProperty("--width", page.size[0]);
     byId("sheet").style.setProperty("--height", page.size[1]);
     this.#boxes = new Map(page.numbers.map((number) => [number.id, this.#box(number, number.id === currentId)]));
     arrange(byId("boxes"), [...this.#boxes.values()]);
+    if (moved) this.#centre();
     this.#thumbnails = new Map(pile.pages.map((other) => [other.id, this.#thumbnail(other, other === page)]));
     arrange(byId("film"), [...this.#thumbnails.values()]);
     const [film, thumbnail] = [byId("film"), this.#thumbnails.get(page.id)];
     if (turned) film.scrollLeft = thumbnail.offsetLeft - (film.clientWidth - thumbnail.clientWidth) / 2;
+  }
+
+  /** Bring the number in hand to the middle of a zoomed page. */
+  #centre() {
+    const [table, box] = [byId("table"), this.#boxes.get(this.#currentId) ?? byId("boxes").firstChild];
+    if (!box) return;
+    const [left, top] = [box.offsetLeft + box.offsetWidth / 2, box.offsetTop + box.offsetHeight / 2];
+    table.scrollTo(left - table.clientWidth / 2, top - table.clientHeight / 2);
   }
 
   #box(number, isCurrent) {
@@ -48,6 +60,7 @@ export class Viewer {
     box.firstChild.textContent = number.text || (number.checked ? "" : `${number.raw}?`);
     box.dataset.state = number.checked && !number.text ? "dismissed" : stateOf(number);
     box.ariaCurrent = isCurrent;
+    box.classList.toggle("crowded", number.page.numbers.some((other) => other !== number && labelCovers(number, other.box)));
     place(box, number.box, number.page.size);
     return box;
   }
@@ -87,6 +100,16 @@ export class Viewer {
       this.onDraw(page, box);
     };
   }
+}
+
+function toggle(button) {
+  button.ariaPressed = button.ariaPressed !== "true";
+}
+
+/** Whether a number's label, which stands on its box, would hide the writing in another box. */
+function labelCovers({ box: [left, top, right, bottom], page }, other) {
+  const labelTop = top - Math.max((bottom - top) / 2, page.size[1] / 45);
+  return other[0] < right && other[2] > left && other[1] < top && other[3] > labelTop;
 }
 
 function place(element, [left, top, right, bottom], [width, height]) {
