@@ -36,7 +36,10 @@ def main() -> None:
     for recipe in ("fast", "simple"):
         with tempfile.TemporaryDirectory() as folder:
             rows.append((f"first train {recipe}", *inkgrad(f"train {recipe}", folder)[:2]))
-            for arguments in (f"train {recipe}", *["train deep --hidden 50,70,90 --epochs 1", "--help"] * (recipe == "simple")):
+            for arguments in (
+                f"train {recipe}",
+                *["train deep --hidden 50,70,90 --epochs 1", "--help"] * (recipe == "simple"),
+            ):
                 rows.append((arguments, *sorted(inkgrad(arguments, folder) for _ in range(3))[1][:2]))
             if recipe == "simple":
                 rows += beside_a_busy_process(folder)

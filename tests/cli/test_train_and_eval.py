@@ -65,6 +65,19 @@ def test_every_recipe_learns_other_sizes_and_class_counts(name, digits):
     assert recipes.get(name).changed(batch_size=16).learner(data, callbacks=[]).fit(4)[-1]["valid_accuracy"] > 0.85
 
 
+def test_best_mirrors_only_classes_that_a_mirror_leaves_alone(digits):
+    def flips(x, y):
+        return recipes.get("best").learner(inkgrad.Data((x, y)), callbacks=[]).augment.flip > 0
+
+    x, y = digits.train
+    symmetric = np.maximum(x, x[:, :, ::-1])
+    assert flips(symmetric, y)
+    assert not flips(x, y)
+    symmetric[y < 2] = 0  # two classes that are each other's mirror image, like arrows
+    symmetric[y == 0, :, :9] = symmetric[y == 1, :, -9:] = 255
+    assert not flips(symmetric, y)
+
+
 def test_an_earlier_model_is_never_silently_replaced(run, small, tmp_path):
     train = f"train linear --epochs 1 --data {small}"
     assert "no test split" in run(train).stdout

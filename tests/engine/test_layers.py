@@ -119,6 +119,6 @@ class TestAugment:
         assert np.ptp(centres, axis=1).mean() > 0.5
 
     def test_the_key_decides(self, bars):
-        augment = Augment(shift=2)
+        augment = Augment(shift=2, rotation=10)
         np.testing.assert_array_equal(augment(bars, (1, 5)), augment(bars, (1, 5)))
         assert (augment(bars, (1, 5)) != augment(bars, (1, 6))).any((1, 2)).all()

@@ -66,10 +66,8 @@ def _distort(
         xx, xy = f32(cos / wide), f32((slant * cos - sin) / wide)
         yx, yy = f32(sin / tall), f32((slant * sin + cos) / tall)
         middle_x, middle_y = f32((width - 1) / 2), f32((height - 1) / 2)
-        from_x, from_y = (
-            middle_x + f32(shift * _signed(source, 6)),
-            middle_y + f32(shift * _signed(source, 7)),
-        )
+        from_x = middle_x + f32(np.rint(shift * _signed(source, 6)))  # whole pixels, which blur nothing
+        from_y = middle_y + f32(np.rint(shift * _signed(source, 7)))
         for i in range(2 * across * down):
             knots[i] = elastic * _signed(source, 16 + i)
 

@@ -3,14 +3,14 @@
 from functools import partial
 
 from inkgrad.errors import InkgradError
-from inkgrad.recipes import networks
+from inkgrad.recipes import changes, networks
 from inkgrad.recipes.recipe import Recipe
-from inkgrad.training.optimizers import SGD, Adam
-from inkgrad.training.schedules import one_cycle
+from inkgrad.training.optimizers import SGD, Adam, AdamW
+from inkgrad.training.schedules import cosine, one_cycle
 
 simple = Recipe(network=networks.perceptron, hidden=(128,), optimizer=SGD, lr=0.1, epochs=20, batch_size=64)
 
-linear = simple.changed(hidden=(), lr=0.01)
+linear = simple.changed(hidden=(), lr=0.03)
 
 deep = simple.changed(hidden=(128, 256))
 
@@ -18,9 +18,10 @@ dropout = Recipe(
     network=networks.perceptron_with_dropout,
     hidden=(512,),
     optimizer=SGD,
-    lr=0.2,
+    lr=0.7,
     epochs=5,
-    batch_size=20,
+    batch_size=50,
+    schedule=cosine,
     valid=1 / 6,
     shuffle_split=False,
 )
@@ -38,9 +39,26 @@ lenet = Recipe(
     drop_last=True,
 )
 
-fast = lenet.changed(epochs=1, min_samples=60_000)
+fast = lenet.changed(network=networks.narrow, lr=0.03, epochs=1, min_samples=60_000)
 
-RECIPES = {"linear": linear, "simple": simple, "deep": deep, "dropout": dropout, "lenet": lenet, "fast": fast}
+best = lenet.changed(
+    network=networks.wide,
+    optimizer=partial(AdamW, betas=(0.9, 0.99), weight_decay=0.1, decay_biases=False),
+    lr=4e-3,
+    epochs=24,
+    augment=changes.suited_to,
+    min_samples=600_000,
+)
+
+RECIPES = {
+    "linear": linear,
+    "simple": simple,
+    "deep": deep,
+    "dropout": dropout,
+    "lenet": lenet,
+    "fast": fast,
+    "best": best,
+}
 
 
 def get(name: str) -> Recipe:

@@ -28,6 +28,44 @@ def lenet(task: Task, hidden: tuple[int, ...]) -> nn.Module:
     )
 
 
+def narrow(task: Task, hidden: tuple[int, ...]) -> nn.Module:
+    """Half as wide as lenet. BatchNorm makes up for that in a short run."""
+    height, width, channels = task.image_shape(least=12)
+    return nn.Sequential(
+        task.standardised(),
+        *_block(task, channels, 8, size=5, pool=True),
+        *_block(task, 8, 16, pool=True),
+        *_normalised_head(task, (height // 4 - 2) * (width // 4 - 2) * 16, hidden),
+    )
+
+
+def wide(task: Task, hidden: tuple[int, ...]) -> nn.Module:
+    height, width, channels = task.image_shape(least=12)
+    return nn.Sequential(
+        task.standardised(),
+        *_block(task, channels, 32, padding=1, pool=True),
+        *_block(task, 32, 64, padding=1),
+        *_block(task, 64, 64, padding=1, pool=True),
+        *_block(task, 64, 128),
+        *_normalised_head(task, (height // 4 - 2) * (width // 4 - 2) * 128, hidden, dropout=0.2),
+    )
+
+
+def _block(
+    task: Task, inputs: int, outputs: int, size: int = 3, padding: int = 0, pool: bool = False
+) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, size, padding=padding, bias=False, rng=task.rng)
+    return [convolution, *([nn.MaxPool2d(2)] if pool else []), nn.BatchNorm(outputs), nn.ReLU()]
+
+
+def _normalised_head(task: Task, features: int, hidden: tuple[int, ...], dropout: float = 0.0) -> list[nn.Module]:
+    layers: list[nn.Module] = [nn.Flatten()]
+    for width in hidden:
+        layers += [nn.Linear(features, width, bias=False, rng=task.rng), nn.BatchNorm(width), nn.ReLU()]
+        features = width
+    return [*layers, *([nn.Dropout(dropout)] if dropout else []), nn.Linear(features, task.classes, rng=task.rng)]
+
+
 def _head(task: Task, features: int, hidden: tuple[int, ...], dropout: float = 0.0, **options: Any) -> list[nn.Module]:
     """Flatten, a Linear and a ReLU for each hidden width, and a Linear that scores the classes."""
     layers: list[nn.Module] = [nn.Flatten()]

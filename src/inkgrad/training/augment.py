@@ -16,7 +16,7 @@ _MOST = {"rotation": 180, "scale": 0.9, "shear": 80, "thickness": 1, "erasing": 
 class Augment:
     """Each image draws its own amounts, evenly from minus to plus these. The run's seed decides them all."""
 
-    shift: float = 0.0  # pixels, along each axis
+    shift: float = 0.0  # pixels along each axis, rounded to whole ones
     rotation: float = 0.0  # degrees
     scale: float = 0.0  # a share of the size, for each axis
     shear: float = 0.0  # degrees
