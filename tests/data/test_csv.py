@@ -180,6 +180,7 @@ def test_a_bad_first_row_is_not_taken_for_a_header(load, rows):
         ("a,label\n1,cat\n2,Cat\n", "differ only in case"),
         ("a,label\n1,cat\n2,cat.\n", "spell them alike"),
         ("a,b,c,kind,remark\n1,2,3,cat,seen\n", "kind and remark hold text"),
+        ("a,b,c,d,kind\nn/a,2,3,4,cat\n1,2,3,4,dog\n", r"row 2, column 1 \(a\): 'n/a'"),
         ("a,b\n1,2\n", "has no labels"),
         ("a;b;label\n1.234;0,5;1\n", "row 2, column 2"),
         ("a,label\n1,x\n".encode("utf-16"), "not UTF-8"),

@@ -55,7 +55,7 @@ class _Reader:
         if head[filled[-1]].rstrip(" \n").endswith(self._separator):
             rows = _without_blank_label(rows)
         names, first = _header(rows)
-        text_columns = [c for c, cell in enumerate(rows[first] if first < len(rows) else []) if _is_text(cell)]
+        text_columns = _text_columns(rows[first : first + 5])
         self._table = Table(names, text_columns, lambda row: f"row {np.concatenate(self._line_numbers)[row]}")
         self._inner = _columns(self._table.inner)
         self._lines_done = filled[first] if first < len(rows) else len(head)
@@ -217,6 +217,12 @@ def _numbers_columns(cells: list[str]) -> bool:
     numbers = [cell.strip() for cell in cells if not _is_text(cell)]
     start = 1 if len(numbers) > 10 and numbers[0] == "1" else 0
     return len(numbers) > 3 and numbers == [str(start + column) for column in range(len(numbers))]
+
+
+def _text_columns(rows: list[list[str]]) -> list[int]:
+    """Those that start with text and hold no number. Text above numbers is a bad cell."""
+    starts = [column for column, cell in enumerate(rows[0] if rows else []) if _is_text(cell)]
+    return [c for c in starts if all(math.isnan(as_number(cells[c])) for cells in rows if c < len(cells))]
 
 
 def _is_text(cell: str) -> bool:
