@@ -8,9 +8,12 @@ def test_fused_neighbours_give_what_the_layers_give_one_by_one(rng):
     layers = [
         *(nn.Normalize(30, 80), nn.Conv2d(1, 16, 3, padding=1), nn.BatchNorm(16), nn.ReLU(), nn.MaxPool2d(2)),
         *(nn.Conv2d(16, 8, 3), nn.MaxPool2d(2), nn.ReLU(), nn.Normalize(0.1, 2), nn.Flatten(), nn.Linear(32, 5)),
+        nn.BatchNorm(5),
     ]
-    for tensor in layers[2].tensors():
-        tensor.data = rng.uniform(0.5, 2, 16) * (1 if tensor is layers[2].running_variance else rng.choice([-1, 1], 16))
+    for norm in layers[2], layers[-1]:
+        for tensor in norm.tensors():
+            signs = 1 if tensor is norm.running_variance else rng.choice([-1, 1], tensor.size)
+            tensor.data = rng.uniform(0.5, 2, tensor.size) * signs
     fused, apart = nn.Sequential(*layers), nn.Sequential(*(nn.Sequential(layer) for layer in layers))
     pixels, results = rng.integers(0, 256, (3, 12, 12), np.uint8), []
     for network in (fused, apart):
@@ -19,7 +22,7 @@ def test_fused_neighbours_give_what_the_layers_give_one_by_one(rng):
         results.append([output.data, *(parameter.grad for parameter in network.parameters())])
     for ours, expected in zip(*results, strict=True):
         np.testing.assert_allclose(ours, expected, rtol=1e-3, atol=1e-3)
-    with no_grad():  # now with BatchNorm folded into the convolution
+    with no_grad():  # now with BatchNorm folded into the layer before it
         np.testing.assert_allclose(fused(pixels).data, results[1][0], rtol=1e-4, atol=1e-5)
 
 

@@ -24,10 +24,12 @@ def linear(
     scale: float = 1.0,
     offset: float = 0.0,
     sparse: bool = False,
+    gain: Array | None = None,
 ) -> Tensor:
     """y = (x * scale + offset) @ weight + bias, and then a ReLU if asked.
 
     x is (..., inputs) and weight (inputs, outputs). `sparse` says that x is worth searching for zeros.
+    `gain`, a folded BatchNorm, is for use without gradients.
     """
     if weight.ndim != 2 or x.shape[-1:] != weight.shape[:1]:
         raise ShapeError(f"cannot multiply {x.shape} by {weight.shape}: the left's columns must match the right's rows")
@@ -38,7 +40,7 @@ def linear(
         a = scan(rows, dtype, scale, offset, both_ways=tape.state.recording)
     else:
         a = matrix(rows)._replace(scale=scale, offset=offset)
-    y = matmul(a, w, empty((*x.shape[:-1], outputs), dtype), bias=b, relu=relu)
+    y = matmul(a, w, empty((*x.shape[:-1], outputs), dtype), gain=gain, bias=b, relu=relu)
 
     def backward(dy: Array) -> tuple[Any, Any, Any]:
         dz = (elementwise.gate(dy, y) if relu else dy).reshape(-1, outputs)

@@ -132,16 +132,14 @@ def _advance(x: Tensor, ahead: _Ahead) -> Tensor:
         x = x.flatten(1) if ahead.skip(Flatten) else x
     kind, ahead.blamed = ahead.peek(), ahead.index
     layer = ahead.take()
+    if kind in (Linear, Conv2d):
+        fused |= _folded_norm(layer, ahead)
     if kind is Linear:
         # The network's input is often mostly blank, and a hidden layer's half blank.
         before = [type(earlier) for earlier in ahead.layers[: ahead.blamed]]
-        sources = [kind for kind in before if kind not in (Flatten, Normalize, Dropout)]
+        sources = [source for source in before if source not in (Flatten, Normalize, Dropout)]
         fused["sparse"] = not sources or (sources[-2:] == [Linear, ReLU] and worth_scanning(layer.weight.shape[-1]))
     elif kind is Conv2d:
-        if ahead.peek() is BatchNorm and not (randomness.is_training() or tape.state.recording):
-            norm = ahead.layers[ahead.index]
-            if norm.weight.shape == layer.weight.shape[3:] and norm.weight.dtype == layer.weight.dtype:
-                fused["gain"], fused["bias"] = normalization.folded(ahead.take().tensors(), norm.eps, layer.bias)
         fused["relu"] = ahead.skip(ReLU)  # a ReLU gives the same on either side of a max-pool
         if ahead.peek() is MaxPool2d and (pool := ahead.layers[ahead.index]).size == pool.stride == (2, 2):
             fused["pool"] = ahead.skip(MaxPool2d)
@@ -149,3 +147,14 @@ def _advance(x: Tensor, ahead: _Ahead) -> Tensor:
         return layer(x)
     fused["relu"] = ahead.skip(ReLU) or fused.get("relu", False)
     return layer.forward(x, **fused)
+
+
+def _folded_norm(layer: Any, ahead: _Ahead) -> dict[str, Any]:
+    """In prediction, take a BatchNorm that comes next, as a gain and a bias for `layer`."""
+    if ahead.peek() is not BatchNorm or randomness.is_training() or tape.state.recording:
+        return {}
+    norm = ahead.layers[ahead.index]
+    if norm.weight.shape != layer.weight.shape[-1:] or norm.weight.dtype != layer.weight.dtype:
+        return {}
+    gain, bias = normalization.folded(ahead.take().tensors(), norm.eps, layer.bias)
+    return {"gain": gain, "bias": bias}

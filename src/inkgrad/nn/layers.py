@@ -57,7 +57,8 @@ class Linear(Module):
         self.weight, self.bias = _initial((in_features, out_features), bias, init, rng)
 
     def forward(self, x: Tensor, **fused: Any) -> Tensor:
-        return linear.linear(x, self.weight, self.bias, **fused)
+        bias = fused.pop("bias", self.bias)
+        return linear.linear(x, self.weight, bias, **fused)
 
     def settings(self) -> dict[str, Any]:
         inputs, outputs = self.weight.shape
