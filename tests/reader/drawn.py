@@ -106,7 +106,8 @@ def punctuated(count, seed):
     rng = np.random.default_rng(seed)
     for index in range(count):
         kind = ("decimals", "negatives", "dates")[index % 3]
-        decimal = f"{rng.integers(10 ** rng.integers(1, 4))}{rng.choice(list('..,'))}{rng.integers(100):0{rng.integers(1, 3)}}"
+        whole = f"{rng.integers(10 ** rng.integers(1, 4))}{rng.choice(list('..,'))}"
+        decimal = f"{whole}{rng.integers(100):0{rng.integers(1, 3)}}"
         date = [
             f"{rng.integers(1, 29):02}",
             f"{rng.integers(1, 13):02}",

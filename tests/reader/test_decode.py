@@ -7,6 +7,7 @@ import pytest
 from inkgrad.errors import InkgradError
 from inkgrad.reader import Choices, Pattern
 from inkgrad.reader.alphabet import CLASSES
+from inkgrad.reader.confidence import calibrated
 from inkgrad.reader.decode import Frames, beam_search, guess
 from inkgrad.reader.hints import apply_hints
 
@@ -104,3 +105,26 @@ def test_an_ambiguous_roster_asks_for_its_column():
     with pytest.raises(InkgradError, match="--column: seat, badge"):
         Choices.from_text(table)
     assert "500" in Choices.from_text(table, "Badge")
+
+
+def test_an_id_that_a_spreadsheet_rounded_is_not_lost_silently():
+    with pytest.raises(InkgradError, match=r"2.04E\+11"):
+        Choices.from_text("id\n20412\n2.04E+11\n20413\n")
+
+
+def test_a_slash_where_no_date_or_score_has_one_is_a_one():
+    doubt = {"/": 0.7, "1": 0.3}
+    assert next(iter(guess(spelled(*"5705", doubt, *"8403")))) == "570518403"
+    assert next(iter(guess(spelled(*"24", doubt, *"12", doubt, *"25")))) == "24/12/25"
+
+
+def test_a_letter_among_digits_goes_to_the_digit_it_resembles():
+    (frames,) = spelled("4", {"?": 0.8, "1": 0.2}, "7", "?")
+    assert next(iter(guess([frames.without_letters()]))) == "417"
+
+
+def test_calibration_keeps_the_order_and_the_total():
+    for best in (0.05, 0.4, 0.7, 0.95, 1):
+        chances = calibrated({"17": best, "77": min(best, 0.6 * (1 - best)), "11": min(best, 0.1 * (1 - best))})
+        assert list(chances.values()) == sorted(chances.values(), reverse=True)
+        assert sum(chances.values()) <= 1

@@ -11,7 +11,7 @@ from inkgrad.data.pictures import Grey
 from inkgrad.errors import InkgradError
 from inkgrad.nn.model import Model
 from inkgrad.reader.alphabet import MARKS, OTHER
-from inkgrad.reader.decode import Frames
+from inkgrad.reader.decode import Frames, Guesses
 from inkgrad.reader.network import LineReader
 from inkgrad.reader.strips import Strip
 from inkgrad.reader.strokes import Mask, Shades, components, thin
@@ -72,6 +72,9 @@ class ClassifierReader:
             else:
                 row[1 : -len(MARKS)] = self._model.predict_proba(self.as_input(piece), check=False)
         return [Frames(chances, np.repeat([column for column, _ in pieces], 2), self._classes)]
+
+    def chances(self, guesses: Guesses) -> Guesses:
+        return guesses  # the classifier's own, since it is what the user came to see
 
     def seen(self, strip: Strip, start: int, end: int) -> Grey:
         digits = [

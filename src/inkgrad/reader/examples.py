@@ -11,23 +11,23 @@ import numpy as np
 from inkgrad.data.dataset import Dataset
 from inkgrad.data.pictures import Grey, open_pages
 from inkgrad.errors import DataError, TrainingWarning
-from inkgrad.reader.alphabet import DIGITS, FRAME_WIDTH, LINE_HEIGHT, MARKS
-from inkgrad.reader.hints import table_rows
+from inkgrad.reader.alphabet import FRAME_WIDTH, LINE_HEIGHT
 from inkgrad.reader.ink import WORKING_SIZE
 from inkgrad.reader.network import shipped_reader
 from inkgrad.reader.page import best_attempt, in_rows
 from inkgrad.reader.strips import Strip
 from inkgrad.reader.synth.lines import LINE_WIDTH, encode
+from inkgrad.reader.tables import is_label, read_labels
+
+__all__ = ["Example", "is_label", "labelled_strips", "mixed_lines"]
 
 Example = tuple[Strip, str]
-
-_LONGEST_TEXT = 40
 
 
 def labelled_strips(folder: Path) -> list[Example]:
     """Cut out each labelled picture's lines. In a label, `|` or a newline parts the lines of a page."""
     recogniser, examples, skipped = shipped_reader(), [], []
-    for file, texts in _labels(folder / "labels.csv"):
+    for file, texts in read_labels(folder / "labels.csv"):
         try:
             picture = next(open_pages(folder / file, enough=WORKING_SIZE))
         except DataError as error:
@@ -36,6 +36,10 @@ def labelled_strips(folder: Path) -> list[Example]:
         lines = attempt.lines if attempt else []
         if len(lines) > len(texts):
             lines = [line for line in lines if any(span.is_number for span in line)]
+        if attempt and len(lines) > len(texts):  # a crop may catch its neighbours, but those run off its edge
+            boxes = [line[0].strip.box(line[0].start, line[-1].end) for line in lines]
+            lowest = len(attempt.ink.mask) - 2
+            lines = [line for line, box in zip(lines, boxes, strict=True) if box[1] >= 2 and box[3] <= lowest]
         if len(lines) == len(texts):
             strips = [lines[index][0].strip.shrunk(2 * LINE_HEIGHT) for row in in_rows(lines) for index in row]
             examples += zip(strips, texts, strict=True)
@@ -77,29 +81,3 @@ def _filled_line(examples: list[Example], width: int, random: Random) -> tuple[G
         warped = cv2.warpAffine(view, warp, (needs, LINE_HEIGHT))
         line[:, used : used + needs] = cv2.convertScaleAbs(warped, alpha=random.uniform(0.75, 1.3))
         text, used = text + more, used + needs
-
-
-def is_label(text: str) -> bool:
-    """Whether a line of this text can be trained on."""
-    return 0 < len(text) <= _LONGEST_TEXT and set(text) <= set(DIGITS + MARKS)
-
-
-def _labels(path: Path) -> list[tuple[str, list[str]]]:
-    if not path.is_file():
-        raise DataError(f"{path.parent} needs a labels.csv, with the columns file and text")
-    rows = [row for row in table_rows(path.read_text("utf-8-sig", errors="replace")) if any(row)]
-    while rows and not {"file", "text"} <= set(header := [cell.casefold() for cell in rows.pop(0)]):
-        pass
-    if not rows:
-        raise DataError(f"{path} needs the columns file and text, and a row for each picture")
-    labels = []
-    for row in rows:
-        cells = dict(zip(header, row, strict=False))
-        file, text = cells.get("file", ""), cells.get("text", "").lstrip("'")
-        texts = ["".join(line.split()) for line in text.replace("|", "\n").splitlines()]
-        if not texts or not all(map(is_label, texts)):
-            raise DataError(
-                f"{path}: the text of {file} must be lines of 1 to {_LONGEST_TEXT} digits and . , - / but is {text!r}"
-            )
-        labels.append((file, texts))
-    return labels

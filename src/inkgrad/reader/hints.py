@@ -1,7 +1,5 @@
 """What a user knows about the numbers: their pattern, or the list they come from."""
 
-import csv
-import io
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
@@ -10,11 +8,10 @@ from pathlib import Path
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.files import PathLike
 from inkgrad.reader.decode import Frames, Guesses, guess, tidy
+from inkgrad.reader.tables import NUMBER, number_column
 
 MAX_ROSTER_BYTES = 50 * 2**20
-_NUMBER = re.compile(r"-?[.,]?[0-9]+([.,/-][0-9]+)*")
 _PATTERN_PART = re.compile(r"#\{([0-9]{1,2})(?:[,-]([0-9]{1,2}))?\}|([#0-9.,/-])")
-_ID_HEADING = re.compile(r"(?i:\b|_)(?i:id|no|nr|number|code)\b|[a-z]I[Dd]\b|(?i:matri)")
 
 
 class Pattern:
@@ -56,7 +53,7 @@ class Choices:
         self._sorted = sorted({str(text).strip() for text in texts})
         if not self._sorted:
             raise DataError("the list of choices is empty")
-        if odd := [text for text in self._sorted if not _NUMBER.fullmatch(text)]:
+        if odd := [text for text in self._sorted if not NUMBER.fullmatch(text)]:
             raise DataError(f"a choice can hold only digits with . , - / between them, unlike {odd[0]!r}")
         self._all = frozenset(self._sorted)
 
@@ -75,7 +72,7 @@ class Choices:
         """Take a list, one to a line, or a CSV table's column of numbers; `column` is its heading."""
         if len(table) > MAX_ROSTER_BYTES:
             raise DataError(f"the list of choices is over the limit of {MAX_ROSTER_BYTES // 2**20} MiB")
-        return cls(_number_column(table_rows(table), column))
+        return cls(number_column(table, column))
 
     def __len__(self) -> int:
         return len(self._all)
@@ -111,41 +108,3 @@ def apply_hints(views: Sequence[Frames], raw: Guesses, pattern: Pattern | None, 
         return {}
     scale = 1 / (total + stray * (1 - total))
     return {text: min(1, fitting[text] * scale) for text in sorted(fitting, key=lambda text: -fitting[text])}
-
-
-def table_rows(table: str) -> list[list[str]]:
-    """The cells of a CSV table, as a spreadsheet in any country saves it."""
-    if "\0" in table:
-        raise DataError("the table is not plain text; save it as CSV in UTF-8")
-    lines = table[:100_000].splitlines()
-    delimiter = max("\t;,", key=lambda mark: sum(mark in line for line in lines))
-    try:
-        return [
-            [cell.strip() for cell in row] for row in csv.reader(io.StringIO(table, newline=""), delimiter=delimiter)
-        ]
-    except csv.Error as error:
-        raise DataError(f"the table is not valid CSV: {error}") from error
-
-
-def _number_column(rows: list[list[str]], wanted: str | None) -> list[str]:
-    columns: dict[int, list[str]] = {}
-    headings: dict[int, str] = {}
-    for row in rows:
-        for index, cell in enumerate(cell.lstrip("'") for cell in row):
-            if _NUMBER.fullmatch(number := "".join(cell.split())):
-                columns.setdefault(index, []).append(number)
-            elif cell and index not in columns:
-                headings[index] = cell
-    most = max(map(len, columns.values()), default=0)
-    found = [index for index, numbers in columns.items() if wanted or len(numbers) > most / 2]
-    if not found:
-        raise DataError("no column holds plain numbers; a choice is digits, with . , - / between them")
-    names = {index: headings.get(index, str(index + 1)) for index in found}
-    if wanted:
-        found = [index for index in found if wanted.casefold() in (names[index].casefold(), str(index + 1))]
-    elif len(found) > 1:
-        found = [index for index in found if _ID_HEADING.search(names[index])]
-    if len(found) != 1:
-        problem = f"no single column of numbers is called {wanted!r}" if wanted else "several columns hold numbers"
-        raise DataError(f"{problem}; pick one with --column: {', '.join(names.values())}")
-    return columns[found[0]]

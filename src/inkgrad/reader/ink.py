@@ -64,6 +64,7 @@ def _parts(ink: Ink, shades: Shades, noise: Shades) -> Iterator[Ink]:
     """For when the whole does not read: the ink without its faint marks, its huge ones, or its dark ones."""
     labels, boxes, _ = components(ink.mask)
     huge = ((boxes[:, 2:] - boxes[:, :2]) > 0.6 * np.array(shades.shape[::-1])).any(axis=1)
+    huge &= min(shades.shape) > 30 * ink.stroke  # in a close crop, those are the digits
     dark = np.bincount(labels[ink.shades > 0.8], minlength=len(boxes) + 1)[1:] > 0
     darkest = quantile(shades[ink.mask], max(0.9, 1 - (20 + max(shades.shape) / 8) / ink.mask.sum()))
     bold = _widened(shades > 0.62 * darkest, 3)
@@ -130,8 +131,7 @@ def _stroke_levels(levels: list[Grey]) -> list[int]:
     while len(dark) > 1 and max(dark[1:3]) > 1.7 * dark[0]:
         best, dark = best + 1, dark[1:]
     # Something broad and dark can outshine small faint writing, and thin rules can hide a broad marker.
-    others = [max(0, best - 2), min(best + 2, len(contrast) - 1)]
-    return [best, *(level for level in others if abs(level - best) == 2)]
+    return [best, max(best - 2, 0), min(best + 2, len(contrast) - 1), max(best - 4, 0)]
 
 
 def _dark_share(grey: Grey, contrast: float) -> float:

@@ -74,7 +74,7 @@ def find_lines(ink: Ink) -> Layout:
                 line.height < (0.6 if to_edge <= 1 else 0.4) * main.height
                 or strength[line.marks].max() < 0.7
                 or (to_edge <= 0.06 * max(labels.shape) and right - left < 0.6 * line.height)
-                or (to_edge <= 1 and len(line.marks) == 1)
+                or (to_edge <= 1 and len(line.marks) == 1 and right - left < 1.5 * line.height)
             )
     return Layout(labels, boxes, lines + [Line([ring], 0) for ring in rings])
 

@@ -16,7 +16,8 @@ from inkgrad.nn.inputs import Inputs
 from inkgrad.nn.model import Model
 from inkgrad.nn.modelfile import load
 from inkgrad.reader.alphabet import CLASSES, FRAME_WIDTH, LINE_HEIGHT
-from inkgrad.reader.decode import Frames
+from inkgrad.reader.confidence import calibrated
+from inkgrad.reader.decode import Frames, Guesses
 from inkgrad.reader.strips import MARGIN, VIEWS, Strip, View
 
 SHIPPED_MODEL = Path(__file__).with_name("reader.safetensors")
@@ -59,6 +60,9 @@ class LineReader:
         """The network's frames for the first view of a line, and for the others too if that leaves any doubt."""
         first = self._frames(strip, VIEWS[:1])
         return first if max(first[0].texts.values()) > _BEYOND_DOUBT else first + self._frames(strip, VIEWS[1:])
+
+    def chances(self, guesses: Guesses) -> Guesses:
+        return calibrated(guesses)
 
     def _frames(self, strip: Strip, wanted: Sequence[View]) -> list[Frames]:
         """The views' margins let them lie side by side in one call."""

@@ -19,10 +19,13 @@ from inkgrad.reader.strips import Strip, cut_strips
 from inkgrad.reader.strokes import components
 
 _AMONG_LETTERS = 0.6  # how far digits are trusted when the network saw letters among them
+_SUREST_OF_PART = 0.85  # what was read after leaving out some of the ink always deserves a look
 
 
 class Recogniser(Protocol):
     def look(self, strip: Strip) -> Sequence[Frames]: ...
+
+    def chances(self, guesses: Guesses) -> Guesses: ...
 
     def seen(self, strip: Strip, start: int, end: int) -> Grey: ...
 
@@ -50,13 +53,19 @@ class Span:
         }
         self.text, self.chance = next(iter(self.guesses.items()), ("", 0.0))
         self.is_clear = self.chance > 0.85 ** len(self.text) and bool(self.text.strip("1" + MARKS))
-        self.is_number = bool(self.text) and not is_word and not is_blank and (self.is_clear or not self.strip.doubtful)
+        self.is_word, self.is_number = is_word, bool(self.text) and not is_word and not is_blank
+        if self.is_number and self.strip.doubtful:
+            self.is_number = self.is_clear or self.evidence > 2
+
+    @property
+    def weight(self) -> float:
+        """The count of its characters. Any edge can pass for a 1, so those count for little."""
+        return len(self.text) - 0.7 * self.text.count("1")
 
     @property
     def evidence(self) -> float:
-        """Near the count of digits if they read surely, and below 0 for junk. Any edge can pass for a 1."""
-        digits = len(self.text) - 0.7 * self.text.count("1")
-        return (2 * self.chance ** (1 / len(self.text)) - 1) * digits
+        """Near its weight if it reads surely, and below 0 for junk."""
+        return (2 * self.chance ** (1 / len(self.text)) - 1) * self.weight
 
 
 @dataclass
@@ -76,15 +85,20 @@ class Attempt:
 
     @property
     def convincing(self) -> bool:
-        digits = sum(len(span.text) for span in self.numbers)
-        if self.evidence > 0.3 * max(digits, 1):
-            return True
-        return digits == 1 and self.numbers[0].chance > 0.9 and len(components(self.ink.mask)[1]) < 4  # a lone 1
+        """Whether it reads well, and accounts for most of the ink."""
+        if len(self.numbers) == 1 and self.numbers[0].chance > 0.9 and len(components(self.ink.mask)[1]) < 4:
+            return True  # even a lone 1
+        digits = sum(span.weight for span in self.numbers)
+        spans = (span for line in self.lines for span in line if span.is_number or span.is_word)
+        accounted = sum(np.count_nonzero(span.strip.mask[:, span.start : span.end]) for span in spans)
+        return self.evidence > 0.5 * max(digits, 1) and accounted > 0.7 * np.count_nonzero(self.ink.mask)
 
     def beats(self, earlier: "Attempt") -> bool:
         """Given enough tries, junk reads as something, so a later attempt must be clearly better."""
         if self.ink.partial:
-            clear = max((span for span in self.numbers if span.is_clear), key=lambda span: span.evidence, default=None)
+            clear = max(
+                (span for span in self.numbers if span.evidence > 0.3), key=lambda span: span.evidence, default=None
+            )
             if clear is None or any(  # the same writing with some of its digits left out
                 len(span.text) > len(clear.text) + 1 and 0.67 < span.strip.height / clear.strip.height < 1.5
                 for span in earlier.numbers
@@ -92,7 +106,7 @@ class Attempt:
                 return False
         if not earlier.numbers:
             return self.evidence > 0
-        return bool(self.numbers) and self.evidence > max(1.5 * earlier.evidence, 0) + 0.4
+        return bool(self.numbers) and self.evidence > max(1.2 * earlier.evidence, 0) + 0.3
 
 
 def best_attempt(picture: Picture, recogniser: Recogniser) -> Attempt | None:
@@ -105,7 +119,7 @@ def best_attempt(picture: Picture, recogniser: Recogniser) -> Attempt | None:
             lines.append([Span(strip, views, *ends) for ends in split_line(strip, views[0].best_path())])
         _drop_clutter(lines, ink.mask.shape)
         attempt = Attempt(ink, lines)
-        if lines and (attempt.beats(best) if best else attempt.convincing or not ink.partial):
+        if lines and (attempt.beats(best) if best else attempt.evidence > 0.5 or not ink.partial):
             best = attempt
         if best and best.convincing:
             break
@@ -151,7 +165,8 @@ def read_page(
                 min(ceil(right), picture.size[0]),
                 min(ceil(bottom), picture.size[1]),
             )
-            (text, chance), *others = guesses.items() or [("", 0.0)]
+            (text, chance), *others = recogniser.chances(guesses).items() or [("", 0.0)]
+            chance = min(chance, _SUREST_OF_PART) if attempt.ink.partial else chance
             alternatives = [(other, round(odds, 4)) for other, odds in others[:3] if odds >= 0.005]
             flags = [] if text == span.text else ["changed" if text else "no-match"]
             seen = recogniser.seen(span.strip, span.start, span.end)

@@ -21,7 +21,7 @@ from inkgrad.training.callbacks import Callback
 from inkgrad.training.learner import Learner
 
 EPOCHS, LINES_PER_EPOCH = 44, 16_000
-TUNING_EPOCHS, TUNING_LINES_PER_EPOCH = 10, 2_400
+TUNING_EPOCHS, TUNING_LINES_PER_EPOCH = 8, 2_000
 
 
 def train_reader(
