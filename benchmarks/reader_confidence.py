@@ -15,8 +15,8 @@ from reader_photos import photos
 from sklearn.linear_model import LogisticRegression
 
 from inkgrad.data.pictures import Picture
+from inkgrad.reader.attempts import Recogniser, best_attempt
 from inkgrad.reader.confidence import features
-from inkgrad.reader.page import Recogniser, best_attempt
 from inkgrad.reader.reader import load_recogniser
 
 

@@ -1,7 +1,8 @@
 """Reading handwritten numbers from photos, scans and drawings.
 
-A picture goes through `ink` (flatten the light), `rules` (take out printed lines), `layout` (find the
-lines of writing), `strips` (cut each out), `network` and `decode`. `page` joins those steps.
+A picture goes through `ink` (flatten the light), `borders` and `rules` (take out what is not writing),
+`layout` (find the lines), `strips` (cut each out), `network` and `decode`. `attempts` joins those steps,
+and `page` turns the best attempt into numbers.
 """
 
 from inkgrad.reader.hints import Choices, Pattern

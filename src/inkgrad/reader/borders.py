@@ -32,7 +32,7 @@ def find_borders(grey: Grey, shades: Shades) -> Mask | None:
     The straight strokes of a tightly cropped digit hug the sides too, but they are as tall as it is.
     """
     step = -(-max(grey.shape) // _LONGEST) if min(grey.shape) > _LONGEST / 8 else 1
-    small = cv2.erode(grey, np.ones((step, step), np.uint8))[step // 2 :: step, step // 2 :: step]
+    small = np.asarray(cv2.erode(grey, np.ones((step, step), np.uint8)), np.uint8)[step // 2 :: step, step // 2 :: step]
     bands = [band for turns in range(4) for band in _bands(small, turns)]
     if not bands:
         return None

@@ -12,9 +12,10 @@ from inkgrad.data.dataset import Dataset
 from inkgrad.data.pictures import Grey, open_pages
 from inkgrad.errors import DataError, TrainingWarning
 from inkgrad.reader.alphabet import FRAME_WIDTH, LINE_HEIGHT
+from inkgrad.reader.attempts import best_attempt
 from inkgrad.reader.ink import WORKING_SIZE
 from inkgrad.reader.network import shipped_reader
-from inkgrad.reader.page import best_attempt, in_rows
+from inkgrad.reader.page import in_rows
 from inkgrad.reader.strips import Strip
 from inkgrad.reader.synth.lines import LINE_WIDTH, encode
 from inkgrad.reader.tables import is_label, read_labels
@@ -26,7 +27,8 @@ Example = tuple[Strip, str]
 
 def labelled_strips(folder: Path) -> list[Example]:
     """Cut out each labelled picture's lines. In a label, `|` or a newline parts the lines of a page."""
-    recogniser, examples, skipped = shipped_reader(), [], []
+    recogniser, skipped = shipped_reader(), []
+    examples: list[Example] = []
     for file, texts in read_labels(folder / "labels.csv"):
         try:
             picture = next(open_pages(folder / file, enough=WORKING_SIZE))

@@ -38,7 +38,7 @@ def find_ink(grey: Grey) -> Iterator[Ink]:
     for light_ink in sorted((False, True), key=lambda light_ink: -(light if light_ink else dark)):
         if (light if light_ink else dark) < 0.5 * max(dark, light):
             return
-        pictures = [cv2.bitwise_not(level) for level in levels] if light_ink else levels
+        pictures = [~level for level in levels] if light_ink else levels
         yield from _dark_ink(pictures)
 
 
@@ -117,7 +117,7 @@ def _contrast_votes(levels: list[Grey]) -> tuple[float, float]:
 
 def _stroke_levels(levels: list[Grey]) -> list[int]:
     """The levels to look at: the finest where strokes show nearly their full contrast, then a finer one."""
-    contrast = []
+    contrast: list[int] = []
     for level in levels:
         if contrast and max(level.shape) < 40:
             break
@@ -188,7 +188,7 @@ def _darkness(grey: Grey) -> tuple[Shades, Shades]:
         noise = np.minimum(noise, max(40, 0.4 * shades.max()))
     if (borders := find_borders(grey, shades)) is not None:
         shades[borders] = 0
-    return shades, noise
+    return shades, np.asarray(noise, np.float32)
 
 
 def _firm_shade(shades: Shades, noise: NDArray[np.float32]) -> float | None:

@@ -14,12 +14,13 @@ from inkgrad.nn.model import Model
 from inkgrad.nn.modelfile import load
 from inkgrad.reader.alphabet import CLASSES
 from inkgrad.reader.annotate import save_annotated
+from inkgrad.reader.attempts import Recogniser
 from inkgrad.reader.classifier import ClassifierReader
 from inkgrad.reader.folders import Found, find_pictures
 from inkgrad.reader.hints import Choices, Pattern
 from inkgrad.reader.ink import WORKING_SIZE
 from inkgrad.reader.network import LineReader, shipped_reader
-from inkgrad.reader.page import Recogniser, read_page
+from inkgrad.reader.page import read_page
 from inkgrad.reader.results import REVIEW_BELOW, Reading
 
 ChoicesLike = Choices | PathLike | Iterable[str]

@@ -24,7 +24,7 @@ def components(mask: Mask) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArra
     count, labels = cv2.connectedComponents(mask.view(np.uint8))
     # OpenCV's own statistics visit all the bare paper too, which takes several times as long.
     inked = np.flatnonzero(mask)
-    marks = labels.ravel()[inked] - 1
+    marks = np.asarray(labels, np.int32).ravel()[inked] - 1
     sides = np.zeros((4, count - 1), np.int32)
     sides[:2] = max(mask.shape)
     for axis, places in enumerate(np.divmod(inked.astype(np.int32), mask.shape[1])[::-1]):
@@ -56,7 +56,8 @@ def thin(mask: Mask) -> Mask:
     before = -1
     while before != (before := cv2.countNonZero(ink)):
         for keeps in _peeling_tables():
-            ink &= cv2.LUT(cv2.filter2D(ink, -1, _NEIGHBOUR_BITS, borderType=cv2.BORDER_CONSTANT), keeps)
+            neighbours = cv2.filter2D(ink, -1, _NEIGHBOUR_BITS, borderType=cv2.BORDER_CONSTANT)
+            ink &= np.asarray(cv2.LUT(neighbours, keeps), np.uint8)
     return ink.view(np.bool_)
 
 

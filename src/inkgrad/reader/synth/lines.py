@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import exp
 from random import Random
+from typing import Any
 
 import cv2
 import numpy as np
@@ -65,7 +66,7 @@ def _draw_line(bank: GlyphBank, paper: Paper, random: Random) -> tuple[NDArray[n
     if random.random() < 0.12:
         parts.append(_sliver(writer, frame, left, left + width, top, scale))
 
-    ink = _ink(np.hstack(parts), writer.solid, scale_x * min(writer.width, 1.1), paper, random)
+    ink: Any = _ink(np.hstack(parts), writer.solid, scale_x * min(writer.width, 1.1), paper, random)
     if random.random() < 0.7:
         background = paper.background(left, left + width, top, top + height)
         background *= (
@@ -100,7 +101,7 @@ def _ink(points: Points, solid: bool, digit_height: float, paper: Paper, random:
     """Draw with a pen whose width and flow vary: ink is whatever lies within its radius of a point."""
     x, y = points.astype(np.intp)
     inside = (x >= 0) & (x < _WIDTH) & (y >= 0) & (y < _HEIGHT)
-    untouched = np.ones((_HEIGHT, _WIDTH), np.uint8)
+    untouched: Any = np.ones((_HEIGHT, _WIDTH), np.uint8)
     untouched[y[inside], x[inside]] = 0
     if not solid and random.random() < 0.15:  # a broad nib: thick one way and thin the other
         untouched = cv2.erode(untouched, np.ones(random.choice([(1, 3), (1, 4), (3, 1)]), np.uint8))
@@ -108,7 +109,7 @@ def _ink(points: Points, solid: bool, digit_height: float, paper: Paper, random:
     radius = random.uniform(0.7, 1.7) if solid else digit_height * exp(random.triangular(-4.0, -2.2, -3.15))
     swell = random.uniform(0, 0.25) if solid or random.random() < 0.9 else 0.45  # a dip pen blots
     reach = paper.noise(10) * np.float32(radius * swell) + np.float32(radius + 0.6)
-    ink = np.clip(reach - distance, 0, 1)
+    ink: Sheet = np.clip(reach - distance, 0, 1)
     if not solid and random.random() < 0.7:
         flow = paper.noise(random.choice([2, 4, 10, 10, 24])) * np.float32(random.uniform(0.05, 0.33))
         ink *= np.clip(flow + np.float32(0.8), 0.2, 1)
@@ -120,7 +121,7 @@ def _photograph(ink: Sheet, has_writing: bool, random: Random) -> NDArray[np.uin
     if random.random() < 0.08:  # a picture with few pixels
         shrink = random.uniform(0.28, 0.5)
         small = cv2.resize(ink, None, fx=shrink, fy=shrink, interpolation=cv2.INTER_LINEAR)
-        ink = cv2.resize(small, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_LINEAR)
+        ink = np.asarray(cv2.resize(small, (_WIDTH, _HEIGHT), interpolation=cv2.INTER_LINEAR), np.float32)
     line = cv2.resize(ink, (LINE_WIDTH, LINE_HEIGHT), interpolation=cv2.INTER_AREA)
     if random.random() < 0.5:
         line = cv2.GaussianBlur(line, (5, 5), random.triangular(0.3, 1.1, 0.35))

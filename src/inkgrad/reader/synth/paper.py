@@ -4,6 +4,7 @@ Everything is drawn at twice the network's resolution, as darkness from 0 to 1.
 """
 
 from random import Random
+from typing import Any
 
 import cv2
 import numpy as np
@@ -55,7 +56,7 @@ class Paper:
             strongest = 230 if y < 0.6 * top + 0.4 * bottom else 100
             rule((x, y), (x + random.gauss(0, 1.5), y + random.gauss(0, 1.5)), random.randint(30, strongest), 1)
 
-        sheet = printed * np.float32(1 / 255)
+        sheet: NDArray[Any] = printed * np.float32(1 / 255)
         for _ in range(random.choice([0, 0, 0, 1, 1, 2])):
             sheet = cv2.scaleAdd(self._window(random.choice(self._patterns)), random.uniform(0.05, 0.32), sheet)
         return sheet
