@@ -8,8 +8,8 @@ vmap       one program that steps all 32 networks together
 processes  a process pinned to each core, with one compiled scan that it uses for all its runs
 
 JAX gets every advantage: a warm compilation cache, pixels ready as float32, and one validation pass at the end
-where inkgrad validates each epoch. Under vmap all the networks also share their batches, which makes the first
-layers one large matrix product.
+where inkgrad validates after epochs 1, 2, 4, 8, 16 and 20 and scores the test set too. Under vmap all the
+networks also share their batches, which makes the first layers one large matrix product.
 """
 
 import argparse
@@ -22,6 +22,7 @@ import time
 from pathlib import Path
 
 import numpy as np
+from harness import processor
 
 RATES, SEEDS, BATCH = (0.02, 0.05, 0.1, 0.2), 8, 64
 RUNS = [(lr, seed) for seed in range(SEEDS) for lr in RATES]
@@ -109,6 +110,7 @@ def main():
     from inkgrad import datasets
 
     data, seconds = datasets.mnist(), {}
+    print(processor())
     with tempfile.TemporaryDirectory() as folder:
         for part, array in enumerate([*data.train, *data.valid]):
             ready = array.reshape(-1, 784) / np.float32(255 * 0.3081) - 0.1307 / 0.3081 if array.ndim > 1 else array

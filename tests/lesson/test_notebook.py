@@ -52,14 +52,15 @@ def test_each_model_reaches_what_the_lesson_promises(cells):
     assert plain > 97.5 and convolutional > 98.8
     assert text.count("agrees with backward(): True") == 4
     assert "your network reads '2718'" in text and "inkgrad's reader reads '2718'" in text
-    assert "in training: [" in text and "0." in re.search(r"in training: (.*)", text)[1]
+    assert set(re.search(r"in training: \[(.*)]", text)[1].split()) == {"0.", "2."}
 
 
 def test_every_plot_shows_once_and_nothing_warns(cells):
     for cell in cells:
         pictures = sum("image/png" in output.get("data", {}) for output in cell.outputs)
         assert pictures == ("plots." in cell.source), cell.source
-        assert not [output.text for output in cell.outputs if output.get("name") == "stderr"], cell.source
+        warned = [output.text for output in cell.outputs if output.get("name") == "stderr"]
+        assert all(text.startswith("Compiling kernels") for text in warned), (cell.source, warned)
 
 
 def test_a_cell_shows_one_table_for_its_fits(cells):

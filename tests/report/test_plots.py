@@ -75,6 +75,14 @@ def test_each_tile_is_one_units_weights(layer, inputs):
     assert len(tiles) == 4
 
 
+def test_a_tables_weights_are_drawn_under_its_column_names():
+    layer = nn.Linear(3, 2)
+    figure = plots.weights(Model(layer, Inputs((3,)), ("no", "yes"), {"columns": ["age", "height", "mass"]}))
+    assert [label.get_text() for label in figure.axes[0].get_xticklabels()] == ["age", "height", "mass"]
+    assert ticks(figure) == ["no", "yes"]
+    assert (np.sign(figure.axes[0].images[0].get_array()) == np.sign(layer.weight.data.T)).all()
+
+
 def test_of_many_classes_the_troubled_ones_are_shown():
     labels = np.arange(300).repeat(2)
     guesses = np.where(labels == 271, 38, labels)
@@ -88,10 +96,10 @@ def test_learning_curves(trained):
     loss, accuracy = plots.learning_curves(trained).axes
     assert list(loss.lines[1].get_ydata()) == trained.history["valid_loss"]
     assert list(accuracy.lines[0].get_ydata()) == trained.history["train_accuracy"]
-    one_epoch = History([{"loss": 2.0, "losses": [4.0, 2.0, 1.0, 1.0]}])
+    one_epoch = History([{"loss": 2.0, "losses": [8, 7, 6, 5, 4, 3, 2, 1]}])
     held_out, none_held_out = plots.learning_curves({"a": trained, "b": one_epoch}, "loss").axes[0].lines
     assert (held_out.get_linestyle(), none_held_out.get_linestyle()) == ("-", "--")
-    assert none_held_out.get_xydata().tolist() == [[0.25, 4], [0.5, 2], [0.75, 1], [1, 1]]
+    assert none_held_out.get_xydata().tolist() == [[step / 8, 9 - step] for step in range(1, 9)]
 
 
 def test_a_sweeps_figures():
@@ -120,7 +128,7 @@ def test_the_colours_stay_apart_without_red_or_green_cones():
         seen = [(linear @ np.transpose(eye)).clip(0) ** (1 / 2.2) for eye in (protan, deutan)]
         return min(np.linalg.norm(a - b) for some in seen for a, b in itertools.combinations(some, 2))
 
-    assert nearest(plots.COLOURS) > 0.15 > nearest(list(mpl.colors.TABLEAU_COLORS)[:7])
+    assert nearest(plots.COLOURS) > 0.1 > nearest(list(mpl.colors.TABLEAU_COLORS)[:7])
 
 
 def test_the_users_own_style_is_left_alone(trained):

@@ -67,7 +67,8 @@ def experiment(monkeypatch, tmp_path):
 
 
 def edit(name, old, new):
-    assert old in (text := Path(name).read_text())
+    text = Path(name).read_text()
+    assert old in text
     Path(name).write_text(text.replace(old, new))
 
 

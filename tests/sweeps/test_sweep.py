@@ -168,6 +168,13 @@ def test_a_recipe_that_trains_on_everything_gets_a_validation_split():
     assert run.labels == {"hidden": "16,8"} and "valid_accuracy" in run.history[0]
 
 
+def test_a_recipes_run_is_the_one_that_train_makes(digits):
+    (run,) = sweep_recipe("simple", {"hidden": 16, "epochs": 7}, [3], data=digits, jobs=1).runs
+    alone = inkgrad.recipes.get("simple").changed(hidden=16, epochs=7).learner(digits, 3, callbacks=[]).fit()
+    assert run.history["loss"] == alone["loss"] and run.figures["valid_loss"] == alone[-1]["valid_loss"]
+    assert [epoch["epoch"] for epoch in run.history if "valid_loss" in epoch] == [1, 2, 4, 7]
+
+
 def shared_model(seed, model=nn.Linear(8, 3)):  # noqa: B008
     return Learner(blobs(), model, optim.SGD(model.parameters()))
 

@@ -9,7 +9,6 @@ from inkgrad.report.subjects import Subject, data_name
 from inkgrad.report.verdicts import Verdicts
 
 _SETTINGS = "data", "samples", "seed", "epochs", "batch_size", "optimizer", "lr", "schedule", "loss", "augment"
-_WELL_CALIBRATED = 0.005  # the gap between mean confidence and accuracy that is not worth a remark
 
 
 def model_section(subject: Subject, folded: bool = False) -> Section:
@@ -32,10 +31,8 @@ def model_section(subject: Subject, folded: bool = False) -> Section:
                 counted(len(subject.epochs), "epoch") + " in all" * (len(runs) > 1),
             )
         )
-    if (weight := pictures.first_weight(model)) is not None:
-        section.cards.append(
-            Card("First-layer weights", _about_weights(weight.shape, subject), pictures.weights(model))
-        )
+    if (layer := pictures.first_layer(model)) is not None:
+        section.cards.append(Card("First-layer weights", _about_weights(layer, subject), pictures.weights(model)))
     if verdicts is not None:
         section.cards.append(Card("Per-class figures", table=_class_table(verdicts)))
     section.cards += [Card("Training", facts=_settings(runs)), Card("Network", code=_network(model.network))]
@@ -72,9 +69,9 @@ def _verdict_cards(verdicts: Verdicts, smoothed: bool) -> list[Card]:
     for truth, guess in accuracy.commonest_confusions(scores.confusion, 1):
         times = counted(scores.confusion[truth, guess], "time")
         confused = f"The commonest mistake is “{scores.classes[truth]}” taken for “{scores.classes[guess]}” ({times})."
-    gap = verdicts.confidence.mean() - scores.accuracy
-    lean = "too sure" if gap > 0 else "too modest" + ", as label smoothing makes it" * smoothed
-    lean = "about as sure as it should be" if abs(gap) < _WELL_CALIBRATED else lean
+    (low, high), sure = scores.interval, verdicts.confidence.mean()
+    modest = "too modest" + ", as label smoothing makes it" * smoothed
+    lean = "too sure" if sure > high else modest if sure < low else "about as sure as it should be"
     return [
         Card("Confusion matrix", confused, accuracy.confusion_matrix(verdicts)),
         Card(
@@ -89,7 +86,7 @@ def _verdict_cards(verdicts: Verdicts, smoothed: bool) -> list[Card]:
         ),
         Card(
             "Calibration",
-            f"Overall the model is {lean}. Bars are 95% intervals, over the number of samples.",
+            f"Overall the model is {lean}. Bars are 95% intervals, and the numbers count samples.",
             accuracy.calibration(verdicts),
         ),
     ]
@@ -103,13 +100,13 @@ def _class_table(verdicts: Verdicts) -> list[list[str]]:
     ]
 
 
-def _about_weights(shape: tuple[int, ...], subject: Subject) -> str:
-    what = f"{shape[-1]} filters of {_shape(shape[:2])}" if len(shape) == 4 else f"{shape[-1]:,} units"
-    whose = "the first member's" if len(subject.runs) > 1 else "its"
-    signs = (
-        "In colour, as the inputs are." if subject.model.inputs.shape[2:] == (3,) else "Blue is above zero, red below."
-    )
-    return f"The strongest of {whose} {what}. {signs}"
+def _about_weights(layer: pictures.Layer, subject: Subject) -> str:
+    *inputs, units = layer.weight.shape
+    some = "All" if len(layer.shown) == units else f"The {len(layer.shown)} strongest of"
+    what = f"filters of {_shape(tuple(inputs[:2]))}" if len(inputs) > 1 else "units"
+    whose = " in the first member" * (len(subject.runs) > 1)
+    signs = "In the inputs' colours." if layer.shape and layer.shape[2:] == (3,) else "Blue is above zero, red below."
+    return f"{some} {units:,} {what}{whose}. {signs}"
 
 
 def _network(network: Any) -> str:
@@ -146,7 +143,7 @@ def _reproduction(subject: Subject) -> Card:
     if own := subject.model.training.get("command"):
         return Card(title, "The seed decides everything random.", code=str(own), wide=True)
     if not all(commands):
-        return Card(title, "It was trained from Python, so there is no command. The settings are above.", wide=True)
+        return Card(title, "A model trained from Python records no command. Its settings are above.", wide=True)
     files = [f"member-{number}.safetensors" for number in range(1, len(commands) + 1)]
     lines = [f"{command} --out {file}" for command, file in zip(commands, files, strict=True)]
     joined = f"inkgrad.ensemble([inkgrad.load(file) for file in {files}]).save('ensemble.safetensors')"

@@ -52,8 +52,8 @@ def comparison_section(subjects: list[Subject]) -> Section:
 
 def _same_samples(a: Verdicts, b: Verdicts) -> bool:
     """Labels go by name, since two models may number the same classes differently."""
-    names = [np.array(verdicts.scores.classes)[verdicts.labels] for verdicts in (a, b)]
-    return np.array_equal(*names) and np.array_equal(a.x.ravel(), b.x.ravel())
+    ours, theirs = [np.array(verdicts.scores.classes)[verdicts.labels] for verdicts in (a, b)]
+    return np.array_equal(ours, theirs) and np.array_equal(a.x.ravel(), b.x.ravel())
 
 
 def _table(ranked: list[Subject], best: Verdicts | None) -> list[list[str]]:

@@ -51,6 +51,8 @@ def curve_cards(runs: Any, text: str) -> list[Card]:
         if name == "loss" or longest > 1:
             about = text if len(named) > 1 else _ending(next(iter(named.values())), name)
             cards.append(Card(name.replace("_", " ").capitalize(), about, learning_curves(runs, name)))
+    if len(cards) == 1 and cards[0].figure:
+        cards[0].figure.set_figheight(cards[0].figure.get_figheight() + 1)  # as tall as its neighbour
     return cards
 
 

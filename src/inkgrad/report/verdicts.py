@@ -34,6 +34,7 @@ class Verdicts:
     guesses: Array
     confidence: Array  # the probability of each guess
     scores: Scores
+    model: Model
 
     @property
     def right(self) -> Array:
@@ -104,7 +105,7 @@ def judge(thing: Any, samples: Any = None) -> Verdicts:
         guesses[start : start + step] = logits.argmax(1)
         confidence[start : start + step] = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
     confusion = np.bincount(labels * count + guesses, minlength=count**2).reshape(count, count)
-    return Verdicts(x, labels, guesses, confidence, Scores(model.classes, confusion))
+    return Verdicts(x, labels, guesses, confidence, Scores(model.classes, confusion), model)
 
 
 def judge_each(models: Any, samples: Any = None) -> dict[str, Verdicts]:

@@ -4,7 +4,7 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
-from inkgrad.training.progress import in_notebook
+from inkgrad.training.progress import BAR_STYLE, in_notebook
 
 
 @contextlib.contextmanager
@@ -18,7 +18,7 @@ def progress_bar(total: int, reused: int, shown: bool) -> Iterator[Callable[[int
         from IPython.display import HTML, display
 
         def bar(done: int) -> HTML:
-            return HTML(f'<progress value="{done}" max="{total}" style="width: 24em"></progress> {done}/{total} runs')
+            return HTML(f'<progress value="{done}" max="{total}" style="{BAR_STYLE}"></progress> {done}/{total} runs')
 
         output = display(bar(reused), display_id=True)
         yield lambda done: output.update(bar(done))

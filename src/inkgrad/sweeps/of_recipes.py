@@ -1,5 +1,6 @@
 """Sweeping a recipe's settings."""
 
+import copy
 import functools
 from collections.abc import Iterable
 from typing import Any
@@ -10,6 +11,7 @@ from inkgrad.recipes import Recipe, catalogue
 from inkgrad.sweeps.grid import Grid
 from inkgrad.sweeps.results import Results
 from inkgrad.sweeps.runner import sweep
+from inkgrad.training.callbacks import Callback
 from inkgrad.training.learner import Learner
 
 _HELD_OUT = 0.2  # from a recipe that would train on everything
@@ -39,4 +41,18 @@ def sweep_recipe(
 def _build(recipe: Recipe, data: Data, seed: int, /, **settings: Any) -> Learner:
     if fixed := settings.keys() & {"valid", "shuffle_split"}:
         raise InkgradError(f"{min(fixed)} cannot be swept: runs are compared on one validation set")
-    return recipe.changed(**settings).learner(data, seed)
+    return recipe.changed(**settings).learner(copy.copy(data), seed, [_ValidateSeldom()])
+
+
+class _ValidateSeldom(Callback):
+    """After epochs 1, 2, 4, 8 and so on, and the last. That is curve enough, and saves a small network a tenth."""
+
+    def before_fit(self, learner: Learner) -> None:
+        self.valid = learner.data.valid
+
+    def before_validation(self, learner: Learner) -> None:
+        epoch = learner.run.done
+        learner.data.valid = self.valid if epoch.bit_count() == 1 or epoch == learner.run.epochs else None
+
+    def close(self, learner: Learner) -> None:
+        learner.data.valid = self.valid

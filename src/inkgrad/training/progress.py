@@ -6,7 +6,7 @@ import sys
 import time
 import weakref
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from inkgrad.training.callbacks import Callback
 from inkgrad.training.history import figure, shown
@@ -14,6 +14,7 @@ from inkgrad.training.history import figure, shown
 if TYPE_CHECKING:
     from inkgrad.training.learner import Learner
 
+BAR_STYLE = "width: 24em; vertical-align: middle"  # in a notebook
 silenced = ContextVar("silenced", default=False)  # while a sweep, which has a bar of its own, runs a fit
 
 
@@ -99,7 +100,7 @@ class _Terminal:
 class _Notebook:
     """One table for each learner in a cell, however often the cell calls `fit`."""
 
-    _tables: weakref.WeakKeyDictionary[Learner, Any] = weakref.WeakKeyDictionary()
+    _tables: ClassVar[weakref.WeakKeyDictionary[Learner, Any]] = weakref.WeakKeyDictionary()
 
     def __init__(self, learner: Learner) -> None:
         from IPython.display import display
@@ -119,7 +120,7 @@ class _Notebook:
 
     def advance(self, learner: Learner, share: float) -> None:
         if time.perf_counter() > self.drawn + 0.2:
-            self._show(learner, f'<progress value="{share:.3f}" style="width: 24em"></progress> {share:.0%}')
+            self._show(learner, f'<progress value="{share:.3f}" style="{BAR_STYLE}"></progress> {share:.0%}')
 
     def add_epoch(self, learner: Learner) -> None:
         self.advance(learner, learner.run.done / learner.run.epochs)

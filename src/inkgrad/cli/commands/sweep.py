@@ -47,8 +47,9 @@ def sweep(
         "epochs": _numbers(epochs, "--epochs", int),
     }
     words = ["inkgrad", "sweep", recipe, "--seeds", str(seeds), "--data", data]
-    for name, texts in zip((*axes, "valid"), (lr, hidden, batch_size, epochs, valid and [f"{valid:g}"]), strict=True):
+    for name, texts in zip(axes, (lr, hidden, batch_size, epochs), strict=True):
         words += [word for text in texts or () for word in (f"--{name.replace('_', '-')}", text)]
+    words += ["--valid", f"{valid:.12g}"] if valid else []
 
     from inkgrad.cli.drawing import printable
     from inkgrad.sweeps import sweep_recipe

@@ -3,7 +3,7 @@
 import math
 import statistics
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, TypeGuard
 
 from matplotlib import ticker
 from matplotlib.axes import Axes
@@ -28,6 +28,7 @@ from inkgrad.sweeps.results import Results
 Curve = dict[float, float]  # by epoch
 Curves = dict[tuple[str, str], Curve]  # by ("training" or "validation", the figure's name)
 
+_FEWEST_STRETCHES = 6  # a longer run has fewer in each epoch, and is clearer with one point for the epoch
 _MOST_MARKERS = 30  # on one line
 
 
@@ -82,14 +83,16 @@ def records(listed: Any) -> list[dict[str, Any]]:
     return [record for record in listed if isinstance(record, dict)] if isinstance(listed, list) else []
 
 
-def is_number(value: Any) -> bool:
+def is_number(value: Any) -> TypeGuard[float]:
     return isinstance(value, int | float) and abs(value) < 1e30
 
 
 def _read(history: Any) -> Curves:
     curves: Curves = {}
     for epoch, record in enumerate(records(history), 1):
-        losses = record["losses"] if isinstance(record.get("losses"), list) else [record.get("loss")]
+        losses = record.get("losses")
+        if not isinstance(losses, list) or len(losses) < _FEWEST_STRETCHES:
+            losses = [record.get("loss")]
         points = [("training", "loss", epoch - 1 + (i + 1) / len(losses), loss) for i, loss in enumerate(losses)]
         for key, value in record.items():
             part, _, name = key.partition("_")

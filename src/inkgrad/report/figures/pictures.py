@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,13 @@ _GAP = 0.07  # inches between pictures
 _GREY = {"cmap": "gray", "vmin": 0, "vmax": 1}
 _SIGNED: Any = {"cmap": "RdBu", "vmin": -1, "vmax": 1}  # red below zero, blue above
 _LARGEST = 160  # pixels a side; a larger picture is thinned
-_MOST_FEATURES = 100  # of a table
+_MOST_FEATURES, _MOST_NAMED = 100, 24  # of a table's columns
+
+
+class Layer(NamedTuple):
+    weight: Array  # (inputs, units) or (height, width, channels, units)
+    shown: Array  # the units to draw
+    shape: tuple[int, ...] | None  # of a unit as a picture; None for a table's data
 
 
 @styled
@@ -50,15 +56,15 @@ def images(x: Any, captions: Sequence[Any] | None = None, *, columns: int = 10) 
 @styled
 def predictions(model: Any, samples: Any = None, count: int = 10) -> Figure:
     """The first samples, each with the prediction and the truth."""
-    some = choose_samples(model, samples)[0][: _checked(count)]
-    return _judged(judge(model, some), np.arange(len(some)), width=1.6 * WIDTH)
+    some = choose_samples(model, samples)[0][: _checked(count, 10)]
+    return _judged(judge(model, some), np.arange(len(some)), 1.6 * WIDTH)
 
 
 @styled
-def mistakes(model: Any, samples: Any = None, count: int = 24) -> Figure:
-    """The samples that the model got wrong with the most confidence."""
+def mistakes(model: Any, samples: Any = None, count: int | None = None) -> Figure:
+    """The samples that the model got wrong with the most confidence; by default, four rows of them."""
     verdicts = judge(model, samples)
-    if len(rows := verdicts.mistakes()[: _checked(count)]):
+    if len(rows := verdicts.mistakes()[: _checked(count, 4 * _columns(verdicts, WIDTH))]):
         return _judged(verdicts, rows, WIDTH)
     made, axes = blank(height=1)
     axes.text(0.5, 0.5, f"no mistakes in {len(verdicts.x):,} samples", ha="center", va="center", color=QUIET)
@@ -70,24 +76,20 @@ def mistakes(model: Any, samples: Any = None, count: int = 24) -> Figure:
 def weights(model: Any, count: int | None = None) -> Figure:
     """The first layer's units with the largest weights, each on its own scale: blue above zero, and red below."""
     model = as_model(model)
-    if (weight := first_weight(model)) is None:
+    if (layer := first_layer(model, count)) is None:
         raise InkgradError("this model has no linear or convolutional layer to draw")
-    units = np.moveaxis(weight, -1, 0)  # (units, inputs) or (units, height, width, channels)
-    flat = units.reshape(len(units), -1)
-    shape = units.shape[1:] if units.ndim == 4 else picture_shape(model.inputs.shape)
-    shape = shape if shape and math.prod(shape) == flat.shape[1] else None
-    count = _checked(count or (48 if shape else 12))
-    shown = np.sort(np.argsort(-np.linalg.norm(flat, axis=1), kind="stable")[:count])
-    scaled = flat[shown] / np.maximum(np.abs(flat[shown]).max(1, keepdims=True), 1e-30)
+    weight, shown, shape = layer
+    units = weight.reshape(-1, weight.shape[-1]).T[shown]
+    scaled = units / np.maximum(np.abs(units).max(1, keepdims=True), 1e-30)
     names = [model.classes[unit] for unit in shown] if model.classes and _is_only_layer(model) else []
 
     if shape is None:
-        return _strips(scaled, names or [f"unit {unit}" for unit in shown])
+        return _strips(scaled, names or [f"unit {unit}" for unit in shown], model, "weight")
     tiles = scaled.reshape(-1, *shape)
     least = min(len(tiles), math.ceil(math.sqrt(1.3 * len(tiles) * shape[0] / shape[1])))
     columns = next((size for size in (least, least + 1, least - 1) if len(tiles) % size == 0), least)  # full rows
     tiles = (tiles + 1) / 2 if shape[2:] == (3,) else tiles
-    gap = _GAP * (3.5 if units.ndim == 4 else 1)  # a filter has no blank edge to set it off
+    gap = _GAP * (3.5 if weight.ndim == 4 else 1)  # a filter has no blank edge to set it off
     return _sheet(tiles, [[(name, TEXT)] for name in names], columns, WIDTH, _SIGNED, gap)
 
 
@@ -108,9 +110,14 @@ def reading(source: Any, result: "Reading") -> Figure:
     return made
 
 
-def first_weight(model: Model) -> Array | None:
-    """Of the first Linear or Conv2d. In an ensemble, that is the first member's."""
-    return next((weight for weight in _weights(model) if weight.ndim in (2, 4)), None)
+def first_layer(model: Model, count: int | None = None) -> Layer | None:
+    """The first Linear or Conv2d. In an ensemble, that is the first member's."""
+    if (weight := next((weight for weight in _weights(model) if weight.ndim in (2, 4)), None)) is None:
+        return None
+    shape = weight.shape[:3] if weight.ndim == 4 else picture_shape(model.inputs.shape)
+    shape = shape if shape and math.prod(shape) == weight[..., 0].size else None
+    strongest = np.argsort(-np.linalg.norm(weight.reshape(-1, weight.shape[-1]), axis=0), kind="stable")
+    return Layer(weight, np.sort(strongest[: _checked(count, 48 if shape else 12)]), shape)
 
 
 def picture_shape(shape: tuple[int, ...]) -> tuple[int, ...] | None:
@@ -129,8 +136,8 @@ def _is_only_layer(model: Model) -> bool:
     return [weight.shape[1:] for weight in _weights(model)] == [(len(model.classes or ()),)]
 
 
-def _checked(count: int) -> int:
-    return min(check_count(count, "count"), MAX_PICTURES)
+def _checked(count: int | None, usual: int) -> int:
+    return usual if count is None else min(check_count(count, "count"), MAX_PICTURES)
 
 
 def _unit(pictures: Array) -> Array:
@@ -141,20 +148,25 @@ def _unit(pictures: Array) -> Array:
 
 def _judged(verdicts: Verdicts, rows: Array, width: float) -> Figure:
     names, shape = verdicts.scores.classes, picture_shape(verdicts.x.shape[1:])
-    longest = max(len(names[label]) for label in (*verdicts.labels[rows], *verdicts.guesses[rows]))
     said = [f"{short(names[verdicts.guesses[row]], 12)} at {_percent(verdicts.confidence[row])}" for row in rows]
     truths = [f"truth {short(names[label], 12)}" for label in verdicts.labels[rows]]
     if shape is None:
         flat = verdicts.x.reshape(len(verdicts.x), -1)[:, :_MOST_FEATURES]
         deviations = (flat[rows] - flat.mean(0)) / np.maximum(flat.std(0), 1e-30)
         titles = [f"{guess}, {truth}" for guess, truth in zip(said, truths, strict=True)]
-        return _strips(deviations / 3, titles, ", in deviations from its mean")
+        return _strips(deviations / 3, titles, verdicts.model, "distance from the mean")
     captions = [
         [(guess, TEXT if right else _WRONG), (truth, QUIET)]
         for guess, truth, right in zip(said, truths, verdicts.right[rows], strict=True)
     ]
-    inches = max(0.85 * math.sqrt(shape[1] / shape[0]), 0.068 * (min(longest, 12) + 9))  # for each picture
-    return _sheet(_unit(verdicts.x[rows].reshape(-1, *shape)), captions, max(1, int(width / inches)), width)
+    return _sheet(_unit(verdicts.x[rows].reshape(-1, *shape)), captions, _columns(verdicts, width), width)
+
+
+def _columns(verdicts: Verdicts, width: float) -> int:
+    """How many samples fit side by side, with their captions."""
+    tall, wide, *_ = picture_shape(verdicts.x.shape[1:]) or (1, 1)
+    letters = min(max(map(len, verdicts.scores.classes)), 12) + len(" at >99%")
+    return max(1, int(width / max(0.85 * math.sqrt(wide / tall), 0.067 * letters)))
 
 
 def _percent(share: float) -> str:
@@ -190,13 +202,17 @@ def _sheet(
     return made
 
 
-def _strips(values: Array, titles: Sequence[str], unit: str = "") -> Figure:
-    """For a table's data: a strip of cells from -1 to 1 for each title."""
-    made, axes = listing(titles)
+def _strips(values: Array, titles: Sequence[str], model: Model, what: str) -> Figure:
+    """For a table's data: a strip of cells from -1 to 1 for each title, with a cell for each column."""
+    columns = model.training.get("columns")
+    named = isinstance(columns, list | tuple) and len(columns) == values.shape[1] <= _MOST_NAMED
+    made, axes = listing(titles, extra=0.9 * named)
     axes.imshow(values[:, :_MOST_FEATURES], aspect="auto", interpolation="none", **_SIGNED)
     axes.hlines(np.arange(len(values) + 1) - 0.5, *axes.get_xlim(), color="white", linewidth=2)
     axes.locator_params(axis="x", integer=True)
-    first = f" (the first {_MOST_FEATURES})" if values.shape[1] >= _MOST_FEATURES else ""
-    axes.set(xlabel=f"feature{first}{unit}", frame_on=False)
+    if named and columns:
+        axes.set_xticks(range(len(columns)), [short(name, 18) for name in columns], rotation=90, size=8)
+    first = f", in the first {_MOST_FEATURES} columns" if math.prod(model.inputs.shape) > _MOST_FEATURES else ""
+    axes.set(xlabel=f"{what}{first}: blue +, red \N{MINUS SIGN}", frame_on=False)
     axes.grid(False)
     return made

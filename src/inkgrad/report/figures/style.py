@@ -103,7 +103,7 @@ def legend(axes: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
 
 def as_percent(axis: Axis) -> None:
     """No tick past 100%, though a margin may reach there."""
-    axis.set_major_locator(ticker.MaxNLocator(6, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(ticker.MaxNLocator(7, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6) + 0:g}%" if share < 1 + 1e-9 else "")
 
 
