@@ -1,6 +1,7 @@
 """Time the studio from outside: `inkgrad serve` in its own process, asked over HTTP and from Chromium.
 
 python benchmarks/studio.py drawing [MODEL]
+python benchmarks/studio.py browser [MODEL]
 python benchmarks/studio.py pile [PAGES]
 """
 
@@ -21,6 +22,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from web.driving import chromium, client_of, encoded, penned, when_read, write
 
 CLIENTS = 20
+_HEADINGS = "drawing", "requests", "median ms", "95th percentile ms", "answers"
 # Keeps each time that the page shows, which runs from copying the pad to holding the parsed answer.
 _NOTE_TIMES = """() => {
     const [took, times] = [document.getElementById("took"), (window.times = [])];
@@ -87,17 +89,19 @@ def drawing(*model):
         rate, same = len(pairs) / (time.perf_counter() - began), sum(map(str.__eq__, texts, alone))
         right = sum(text == truth for text, (truth, _) in zip(texts, pairs, strict=True))
         rows.append(row(f"{CLIENTS} clients", times, f"{right} right, {same} as when alone, {rate:.0f} a second"))
+    print_table(_HEADINGS, rows)
 
-        with chromium() as browser:
-            tab = browser.new_page()
-            tab.goto(url)
-            tab.evaluate(_NOTE_TIMES)
-            for text in ("2038", "47", "810", "3.2", "7048"):
-                write(tab, text)
-                tab.wait_for_selector("#answer[aria-busy=false]")
-                tab.keyboard.press("Escape")
-            rows.append(row("in Chromium, while the pen moves", tab.evaluate("times"), ""))
-    print_table(["drawing", "requests", "median ms", "95th percentile ms", "answers"], rows)
+
+def browser(*model):
+    with serving(*model) as url, chromium() as opened:
+        tab = opened.new_page()
+        tab.goto(url)
+        tab.evaluate(_NOTE_TIMES)
+        for text in ("2038", "47", "810", "3.2", "7048"):
+            write(tab, text)
+            tab.wait_for_selector("#answer[aria-busy=false]")
+            tab.keyboard.press("Escape")
+        print_table(_HEADINGS, [row("in Chromium, while the pen moves", tab.evaluate("times"), "")])
 
 
 def pile(pages=10):
@@ -125,4 +129,4 @@ def pile(pages=10):
 if __name__ == "__main__":
     job, *arguments = sys.argv[1:] or ["drawing"]
     print(processor())
-    {"drawing": drawing, "pile": pile}[job](*arguments)
+    {"drawing": drawing, "browser": browser, "pile": pile}[job](*arguments)

@@ -27,8 +27,8 @@ WINDOW = {"viewport": {"width": 1180, "height": 740}, "device_scale_factor": 1.5
 
 
 def ballpoint(text, seed):
-    """Thinned to a pen's line at three times the size, so that it shrinks to a smooth one."""
-    large = written(text, height=156, seed=seed, gap=4, pen=12, typical=False)
+    """Thinned to a pen's line at three times the size, so that it shrinks to a smooth one. Most are tidy."""
+    large = written(text, height=156, seed=seed, pen=12, typical=seed % 4 > 0)
     return cv2.resize(cv2.GaussianBlur(large, None, 2.5), None, fx=1 / 3, fy=1 / 3, interpolation=cv2.INTER_AREA)
 
 
@@ -55,7 +55,7 @@ def save(tab, name):
     tab.wait_for_function("() => [...document.querySelectorAll('#page, #film img')].every(image => image.complete)")
     tab.wait_for_timeout(500)
     shot = Image.open(io.BytesIO(tab.screenshot())).convert("RGB")
-    shot.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=2, dither=Image.Dither.NONE).save(HERE / name, optimize=True)
+    shot.quantize(256, Image.Quantize.MEDIANCUT, kmeans=2, dither=Image.Dither.NONE).save(HERE / name, optimize=True)
     print(f"{name}: {(HERE / name).stat().st_size // 1000} kB")
 
 
@@ -73,10 +73,11 @@ def main():
         model = Path(folder, "fast.safetensors")
         subprocess.run([sys.executable, "-m", "inkgrad", "train", "--out", model], check=True, capture_output=True)
         with running(Path(folder, "draw.sqlite"), model) as url:
-            tab.set_viewport_size({"width": 1180, "height": 900})
+            tab.set_viewport_size({"width": 1180, "height": 880})
             tab.goto(url)
             write(tab, "4073")
             tab.wait_for_selector("#answer[aria-busy=false]")
+            tab.evaluate("document.getElementById('took').hidden = true")  # timings are the benchmark's job
             save(tab, "studio-draw.png")
 
 

@@ -5,9 +5,9 @@ import { byId } from "./dom.js";
 /** The server understood and said no. Any other failure may pass if tried again. */
 export class Refusal extends Error {}
 
-/** Send a Blob as it is and anything else as JSON. The answer is parsed JSON, or else a Blob. */
+/** Send a file or bytes as they are, and anything else as JSON. The answer is parsed JSON, or else a Blob. */
 export async function call(method, path, body) {
-  const isJson = body !== undefined && !(body instanceof Blob);
+  const isJson = body !== undefined && !(body instanceof Blob || body instanceof Uint8Array);
   const options = isJson ? { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } } : { body };
   const response = await fetch(`api/${path}`, { method, ...options }).catch(() => null);
   // A file that has been moved or deleted since it was picked fails just as a stopped server does.

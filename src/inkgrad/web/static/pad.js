@@ -51,7 +51,11 @@ export class Pad {
     this.#paint(pen, SENT_HEIGHT, "black");
     // Not a PNG: browsers put off encoding one until they are idle, which they are not while the pen moves.
     const { data } = pen.getImageData(0, 0, width, height);
-    return new Blob([`P5 ${width} ${height} 255\n`, new Uint8Array(width * height).map((_, pixel) => data[4 * pixel])]);
+    const header = new TextEncoder().encode(`P5 ${width} ${height} 255\n`);
+    const file = new Uint8Array(header.length + width * height);
+    file.set(header);
+    for (let pixel = 0; pixel < width * height; pixel++) file[header.length + pixel] = data[4 * pixel];
+    return file;
   }
 
   #extend(events) {
