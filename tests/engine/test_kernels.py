@@ -30,15 +30,16 @@ def assert_close(actual, expected):
     np.testing.assert_allclose(actual, expected, rtol=1e-4, atol=2e-5 * max(1, np.abs(expected).max()))
 
 
-@given(awkward, awkward, awkward, st.booleans(), st.booleans())
+@given(awkward, awkward, awkward, st.sampled_from([False, 0.8, -0.3, -2]), st.booleans())
 @example(64, 784, 128, True, False)
 @example(2100, 70, 5, True, False)
 @example(5, 2100, 300, False, True)
 @example(600, 600, 200, False, False)
 def test_linear(n, inputs, outputs, sparse, relu):
-    x, w, b = normal(n, inputs) * (normal(n, inputs, seed=1) > 0.8), normal(inputs, outputs, seed=2), normal(outputs)
+    """`sparse` sets how many inputs are zero, which decides the tile."""
+    x, w, b = normal(n, inputs) * (normal(n, inputs, seed=1) > sparse), normal(inputs, outputs, seed=2), normal(outputs)
     tensors, dy = leaves(x, w, b), normal(n, outputs, seed=3)
-    y = linear.linear(*tensors, relu=relu, sparse=sparse, scale=0.5, offset=-0.25)
+    y = linear.linear(*tensors, relu=relu, sparse=bool(sparse), scale=0.5, offset=-0.25)
     y.backward(dy)
     scaled = x.astype(float) * 0.5 - 0.25
     assert_close(y.data, np.maximum(scaled @ w + b, 0 if relu else -np.inf))

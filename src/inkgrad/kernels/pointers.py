@@ -64,6 +64,11 @@ def lowest_bit(_: Any, bits: Any) -> Any:
 
 
 @intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return types.int64(bits), lambda _, builder, __, v: builder.ctpop(v[0])
+
+
+@intrinsic
 def prefetch(_: Any, pointer: Any) -> Any:
     """Start bringing this memory into the second-level cache."""
 

@@ -27,7 +27,7 @@ from inkgrad.kernels.blocks import (
 )
 from inkgrad.kernels.compiler import helper
 from inkgrad.kernels.launch import Kernel
-from inkgrad.kernels.pointers import Bits, Bytes, Floats, Ints, given, lowest_bit, share
+from inkgrad.kernels.pointers import Bits, Bytes, Floats, Ints, count_bits, given, lowest_bit, share
 
 WORD = 64  # steps of k that one word of `live` covers
 MAX_ROWS = 1024  # in a task, so that its running sums fit in scratch
@@ -74,11 +74,13 @@ def multiply(
     left, right = share(task % n_parts, n_parts, n, LANES)
     if given(totals):
         totals = totals + k_part * n
-    operands = a, rows, columns, live, scale[0], offset[0], b, m, n
+    # Skipping changes no bits, so it can follow the data.
+    filled = _share_filled(live, m, down, inner) if given(live) else 1.0
+    operands = a, rows, columns, live, filled < 0.8, scale[0], offset[0], b, m, n
     finish = gain, bias, layer == k_part == 0, relu, winners, step, out + k_part * m * n, totals, layer == 0
     while left < right:
         vectors = (right - left + LANES - 1) // LANES
-        if given(live) and vectors >= SLIM_VECTORS - 2:
+        if filled < 0.62 and vectors >= SLIM_VECTORS - 2:
             _strip(zeros(a, 1, SLIM_VECTORS), scratch, operands, finish, down, inner, left, right)
             left += SLIM_VECTORS * LANES
             continue
@@ -96,11 +98,22 @@ def multiply(
 
 
 @helper
+def _share_filled(live: Bits, m: int, down: Any, inner: Any) -> float:
+    """About how much of this part of A is not zero, from some of its rows."""
+    padded_m, filled, seen = (m + WORD - 1) // WORD * WORD, 0, 1
+    for row in range(down[0], down[1], (down[1] - down[0]) // 32 * 2 + 1):
+        for first in range(inner[0], inner[1], WORD):
+            filled += count_bits(live[first // WORD * padded_m + row])
+        seen += inner[1] - inner[0]
+    return filled / seen
+
+
+@helper
 def _strip(
     blank: Any, scratch: Floats, operands: Any, finish: Any, down: Any, inner: Any, left: int, right: int
 ) -> None:
     """Compute the rows `down` of one strip of columns, as wide as the tile `blank`."""
-    a, rows, columns, live, scale, offset, b, m, n = operands
+    a, rows, columns, live, skips, scale, offset, b, m, n = operands
     gain, bias, adds_bias, relu, winners, step, out, totals, keeps_totals = finish
     height, width = shape(blank)
     depth, wanted = WORD if height == 1 else _PANEL // width // WORD * WORD, right - left
@@ -128,7 +141,7 @@ def _strip(
         for top in range(down[0], down[1], height):
             saved = running + (top - down[0]) * width
             tile = blank if start == inner[0] else load_rows(blank, saved, width, ALL, ALL)
-            if given(live):
+            if skips:
                 for first in range(start, stop, WORD):
                     bits = np.uint64(0)
                     for r in range(height):
