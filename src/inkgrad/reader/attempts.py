@@ -16,6 +16,7 @@ from inkgrad.reader.spacing import split_line
 from inkgrad.reader.strips import Strip, cut_strips
 from inkgrad.reader.strokes import components
 
+_ENOUGH_LINES = 60  # after reading this many in all, further attempts cost more than they are likely to gain
 _AMONG_LETTERS = 0.6  # how far digits are trusted when the network saw letters among them
 
 
@@ -108,7 +109,7 @@ class Attempt:
 
 def best_attempt(picture: Picture, recogniser: Recogniser) -> Attempt | None:
     """Read the likeliest ink, and try the others only if that reads badly. None for a blank picture."""
-    best = None
+    best, lines_read = None, 0
     for ink in find_ink(picture.grey):
         lines = []
         for strip in cut_strips(ink, find_lines(ink)):
@@ -118,7 +119,8 @@ def best_attempt(picture: Picture, recogniser: Recogniser) -> Attempt | None:
         attempt = Attempt(ink, lines)
         if lines and (attempt.beats(best) if best else attempt.evidence > 0.5 or not ink.partial):
             best = attempt
-        if best and best.convincing:
+        lines_read += len(lines)
+        if (best and best.convincing) or lines_read > _ENOUGH_LINES:
             break
     return best
 

@@ -15,7 +15,7 @@ from inkgrad.data.pictures import Grey
 from inkgrad.nn.inputs import Inputs
 from inkgrad.nn.model import Model
 from inkgrad.nn.modelfile import load
-from inkgrad.reader.alphabet import CLASSES, FRAME_WIDTH, LINE_HEIGHT
+from inkgrad.reader.alphabet import CLASSES, FRAME_WIDTH, LINE_HEIGHT, OTHER
 from inkgrad.reader.confidence import calibrated
 from inkgrad.reader.decode import Frames, Guesses
 from inkgrad.reader.strips import MARGIN, VIEWS, Strip, View
@@ -59,7 +59,10 @@ class LineReader:
     def look(self, strip: Strip) -> Sequence[Frames]:
         """The network's frames for the first view of a line, and for the others too if that leaves any doubt."""
         first = self._frames(strip, VIEWS[:1])
-        return first if max(first[0].texts.values()) > _BEYOND_DOUBT else first + self._frames(strip, VIEWS[1:])
+        text, chance = next(iter(first[0].texts.items()))
+        if chance > _BEYOND_DOUBT or (len(text) > 10 and text.count(OTHER) > 0.8 * len(text)):
+            return first
+        return first + self._frames(strip, VIEWS[1:])
 
     def chances(self, guesses: Guesses) -> Guesses:
         return calibrated(guesses)

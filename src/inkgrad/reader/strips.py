@@ -54,7 +54,9 @@ class Strip:
         """A copy that is small enough to keep by the thousand, and good only for its views."""
         zoom = min(1, height / self.height)
         shades, ruled, mask = (
-            np.asarray(cv2.resize(sheet.astype(np.float32), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA))
+            np.asarray(
+                cv2.resize(sheet.astype(np.float32), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA), np.float32
+            )
             for sheet in (self.shades, self.ruled, self.mask)
         )
         nowhere = np.zeros((0, 0), np.float32)
