@@ -4,11 +4,11 @@ A check is a box on a page and the text in it. Since it names a place and not a 
 any change of pattern, roster or model.
 """
 
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from inkgrad.reader import Number, Reading
+from inkgrad.reader import Choices, Number, Pattern, Reading
 
 Box = tuple[int, int, int, int]
 
@@ -29,7 +29,7 @@ def number_as_dict(number: Number) -> dict[str, Any]:
     return {**number.to_dict(), "checked": isinstance(number, CheckedNumber)}
 
 
-def with_checks(reading: Reading, checks: dict[Box, str], hints: Sequence[Container[str]]) -> Reading:
+def with_checks(reading: Reading, checks: dict[Box, str], hints: Sequence[Pattern | Choices]) -> Reading:
     """The page as the person left it. A checked text that the hints rule out is kept, and flagged."""
     as_read = {number.box: number for number in reading.numbers}
     # These were drawn by hand, or checked when the page was cut into numbers differently.

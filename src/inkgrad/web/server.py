@@ -83,7 +83,8 @@ def _listen(host: str, port: int | None) -> socket.socket:
     except OSError as error:
         if port is None:
             return _listen(host, 0)
-        raise InkgradError(f"cannot listen on {host}, port {port}: {error.strerror.partition(' (')[0]}") from error
+        cause = str(error.strerror or error).partition(" (")[0]
+        raise InkgradError(f"cannot listen on {host}, port {port}: {cause}") from error
     # Connections inherit this. Without it, an answer's body waits 40 ms for its headers to be acknowledged.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
