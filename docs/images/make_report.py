@@ -15,7 +15,7 @@ from make import chromium, save
 COMMANDS = (
     "train simple",
     "report simple.safetensors",
-    "sweep simple --seeds 5 --lr 0.03,0.1,0.3,3 --hidden 32 --epochs 2",
+    "sweep simple --seeds 8 --lr 0.02,0.05,0.1,0.2",
     "report sweep.csv",
 )
 

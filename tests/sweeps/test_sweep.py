@@ -78,7 +78,8 @@ def test_workers_load_data_once_and_divide_the_cores():
         with Path("loads").open("a") as file:
             print(os.getpid(), inkgrad.get_threads(), file=file)
 
-    sweep(lambda seed: load() or build(seed), {}, 8, jobs=2)
+    not_yours = functools.cache(inkgrad.get_threads)
+    sweep(lambda seed: load() or (not_yours() and build(seed)), {}, 8, jobs=2)
     pids, threads = np.loadtxt("loads", int, ndmin=2).T
     assert len(pids) == len(set(pids) - {os.getpid()}) <= 2
     assert threads.max() <= max(1, os.cpu_count() // 2)
@@ -144,6 +145,10 @@ def test_the_csv_holds_every_run_and_text_stays_text():
     assert [row["name"] for row in rows] == ["'=1+1"] * 4 + ["<b>é, ü"] * 4
     assert [run.figures for run in Results.load("runs.csv").runs] == [run.figures for run in results.runs]
     assert "<b>" not in results._repr_html_()
+    with Path("moved.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([list(rows[0])[::-1], *(list(row.values())[::-1] for row in rows)])
+    with pytest.raises(InkgradError, match="columns have been changed"):
+        Results.load("moved.csv")
 
 
 def test_a_csv_is_replaced_only_by_a_sweep_that_has_all_its_runs():

@@ -148,6 +148,8 @@ class Results:
                 rows = [row for row in csv.DictReader(file, restval="") if any(row.values())]
             columns = list(rows[0])
             names, figures = columns[: columns.index("seed")], [name for name in columns if _is_figure(name)]
+            if any(map(is_own_column, names)):
+                raise ValueError("the columns have been moved")
             direction, metric = rows[0]["ranked_by"].split(" ", 1)
             runs = [
                 Run(
@@ -164,7 +166,7 @@ class Results:
             ]
             results = cls(runs, metric, direction == "highest", rows[0]["command"], path=Path(path))
         except (AttributeError, LookupError, ValueError, csv.Error) as error:
-            raise DataError(f"{path}: not a sweep's results as inkgrad wrote them: comma-separated UTF-8") from error
+            raise DataError(f"{path}: not a sweep's results, or its commas or columns have been changed") from error
         if len({(*run.labels.values(), run.seed) for run in runs}) < len(runs):
             raise DataError(f"{path}: it has two lines for the same settings and seed")
         return results

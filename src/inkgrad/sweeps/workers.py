@@ -122,8 +122,10 @@ def _attempt(trials: Trials, task: Task, threads: int, fit: bool) -> tuple[Task,
 class _Pickler(cloudpickle.Pickler):
     def reducer_override(self, thing: Any) -> Any:
         """Lets `build` load its data through a `functools.cache`, which would otherwise be sent by name alone."""
-        if isinstance(thing, _CACHED_FUNCTION) and is_yours(thing.__module__):
-            return _cached, (thing.__wrapped__, thing.cache_parameters())
+        if isinstance(thing, _CACHED_FUNCTION):
+            home = thing.__module__  # of the function inside, as in `load = functools.cache(datasets.mnist)`
+            if is_yours(home) or getattr(sys.modules[home], getattr(thing, "__name__", ""), None) is not thing:
+                return _cached, (thing.__wrapped__, thing.cache_parameters())
         return super().reducer_override(thing)
 
 
