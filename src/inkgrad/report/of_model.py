@@ -70,7 +70,7 @@ def _verdict_cards(verdicts: Verdicts, smoothed: bool) -> list[Card]:
         times = counted(scores.confusion[truth, guess], "time")
         confused = f"The commonest mistake is “{scores.classes[truth]}” taken for “{scores.classes[guess]}” ({times})."
     (low, high), sure = scores.interval, verdicts.confidence.mean()
-    modest = "too modest" + ", as label smoothing makes it" * smoothed
+    modest = "too modest" + ", which label smoothing encourages" * smoothed
     lean = "too sure" if sure > high else modest if sure < low else "about as sure as it should be"
     return [
         Card("Confusion matrix", confused, accuracy.confusion_matrix(verdicts)),
@@ -112,6 +112,7 @@ def _about_weights(layer: pictures.Layer, subject: Subject) -> str:
 def _network(network: Any) -> str:
     """As it prints, less the defaults and the digits that would wrap its lines."""
     text = re.sub(r", (bias=True|stride=\(1, 1\)|padding=\(0, 0\))|(in|out)_(features|channels)=", "", str(network))
+    text = re.sub(r"=\((\d+), \1\)", r"=\1", text)
     return re.sub(r"\d+\.\d{6,}", lambda number: f"{float(number[0]):.4g}", text)
 
 
@@ -129,7 +130,9 @@ def _settings(runs: list[dict[str, Any]]) -> list[tuple[str, str]]:
 
 def _text(value: Any) -> str:
     if isinstance(value, dict):
-        chosen = ", ".join(f"{name}={part}" for name, part in value.items() if name != "type" and part)
+        chosen = ", ".join(
+            f"{name}={part}" for name, part in value.items() if name != "type" and (part or part is False)
+        )
         return f"{value['type']}({chosen})".removesuffix("()") if "type" in value else chosen
     return f"{value:g}" if isinstance(value, float) else str(value)
 
