@@ -87,9 +87,14 @@ class Attempt:
         if len(self.numbers) == 1 and self.numbers[0].chance > 0.9 and len(components(self.ink.mask)[1]) < 4:
             return True  # even a lone 1
         digits = sum(span.weight for span in self.numbers)
+        return self.evidence > 0.5 * max(digits, 1) and self.share_read > 0.7
+
+    @property
+    def share_read(self) -> float:
+        """The share of the ink that went into numbers and words."""
         spans = (span for line in self.lines for span in line if span.is_number or span.is_word)
-        accounted = sum(np.count_nonzero(span.strip.mask[:, span.start : span.end]) for span in spans)
-        return self.evidence > 0.5 * max(digits, 1) and bool(accounted > 0.7 * np.count_nonzero(self.ink.mask))
+        read = sum(np.count_nonzero(span.strip.mask[:, span.start : span.end]) for span in spans)
+        return float(read / np.count_nonzero(self.ink.mask))
 
     def beats(self, earlier: "Attempt") -> bool:
         """Given enough tries, junk reads as something, so a later attempt must be clearly better."""
@@ -104,7 +109,9 @@ class Attempt:
                 return False
         if not earlier.numbers:
             return self.evidence > 0
-        return bool(self.numbers) and self.evidence > max(1.2 * earlier.evidence, 0) + 0.3
+        if self.evidence < 0.4 * sum(span.weight for span in self.numbers) and len(self.numbers) > len(earlier.numbers):
+            return False  # more numbers, and none too clear: fragments
+        return self.share_read > 0.5 * earlier.share_read and self.evidence > max(1.2 * earlier.evidence, 0) + 0.3
 
 
 def best_attempt(picture: Picture, recogniser: Recogniser) -> Attempt | None:

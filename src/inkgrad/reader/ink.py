@@ -63,7 +63,8 @@ def _dark_ink(levels: list[Grey]) -> Iterator[Ink]:
 def _parts(ink: Ink, shades: Shades, noise: Shades) -> Iterator[Ink]:
     """For when the whole does not read: the ink without its faint marks, its huge ones, or its dark ones."""
     labels, boxes, _ = components(ink.mask)
-    huge = ((boxes[:, 2:] - boxes[:, :2]) > 0.6 * np.array(shades.shape[::-1])).any(axis=1)
+    shares = (boxes[:, 2:] - boxes[:, :2]) / shades.shape[::-1]
+    huge = (shares.max(axis=1) > 0.6) & (shares.min(axis=1) > 0.2)
     huge &= min(shades.shape) > 30 * ink.stroke  # in a close crop, those are the digits
     dark = np.bincount(labels[ink.shades > 0.8], minlength=len(boxes) + 1)[1:] > 0
     darkest = quantile(shades[ink.mask], max(0.9, 1 - (20 + max(shades.shape) / 8) / ink.mask.sum()))

@@ -15,7 +15,7 @@ from inkgrad.data.pictures import Grey
 from inkgrad.nn.inputs import Inputs
 from inkgrad.nn.model import Model
 from inkgrad.nn.modelfile import load
-from inkgrad.reader.alphabet import CLASSES, FRAME_WIDTH, LINE_HEIGHT, OTHER
+from inkgrad.reader.alphabet import CLASSES, DIGITS, FRAME_WIDTH, LINE_HEIGHT, OTHER
 from inkgrad.reader.confidence import calibrated
 from inkgrad.reader.decode import Frames, Guesses
 from inkgrad.reader.strips import MARGIN, VIEWS, Strip, View
@@ -23,6 +23,8 @@ from inkgrad.reader.strips import MARGIN, VIEWS, Strip, View
 SHIPPED_MODEL = Path(__file__).with_name("reader.safetensors")
 _WIDEST_REPLAYED = 1024
 _BEYOND_DOUBT = 0.97
+_USUAL_PITCH = 0.8  # from one digit to the next, in line heights
+_DIGIT_BONUS = 0.5  # added to digits' logits: the network drops an odd digit more often than it invents one
 
 
 def line_network(rng: np.random.Generator) -> nn.Sequential:
@@ -62,7 +64,11 @@ class LineReader:
         text, chance = next(iter(first[0].texts.items()))
         if chance > _BEYOND_DOUBT or (len(text) > 10 and text.count(OTHER) > 0.8 * len(text)):
             return first
-        return first + self._frames(strip, VIEWS[1:])
+        # Cramped or sprawling writing is stretched to the usual spacing.
+        columns = [column for character, column in first[0].best_path() if character not in ".,"]
+        pitch = np.median(np.diff(columns)) / strip.height if len(columns) > 2 else _USUAL_PITCH
+        to_usual = min(max(_USUAL_PITCH / float(pitch), 0.7), 1.6)
+        return first + self._frames(strip, [(tall, stretch * to_usual, ruled) for tall, stretch, ruled in VIEWS[1:]])
 
     def chances(self, guesses: Guesses) -> Guesses:
         return calibrated(guesses)
@@ -71,6 +77,7 @@ class LineReader:
         """The views' margins let them lie side by side in one call."""
         views, zooms = zip(*(strip.view(*view) for view in wanted), strict=True)
         logits = self._logits(np.hstack(views))
+        logits[:, 1 : 1 + len(DIGITS)] += _DIGIT_BONUS
         chances = np.exp(logits - logits.max(axis=1, keepdims=True))
         chances /= chances.sum(axis=1, keepdims=True)
         ends = np.cumsum([view.shape[1] // FRAME_WIDTH for view in views])

@@ -14,7 +14,7 @@ from inkgrad.reader.strokes import Mask, Shades, quantile
 
 # Each view: the writing's height in the network's pixels, a stretch along the line, and whether rules stay in.
 View = tuple[int, float, bool]
-VIEWS: tuple[View, ...] = ((26, 1.0, True), (22, 1.2, False), (29, 0.9, False), (24, 1.35, True))
+VIEWS: tuple[View, ...] = ((26, 1.0, True), (28, 1.1, False), (26, 0.9, False))
 MARGIN = 3 * FRAME_WIDTH
 _WIDEST_VIEW = 12_000
 
