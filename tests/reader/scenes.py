@@ -274,6 +274,12 @@ def a_lone_one_beside_a_border(seed):
 
 
 @scene
+def ruler_straight_one(seed):
+    ink = page(520, 250, (written("72", height=150, pen=6, gap=6, seed=seed), 150, 20))
+    return scanned(cv2.line(ink, (125, 36), (125, 214), 1, 6), paper=255, contrast=1), "172"
+
+
+@scene
 def blank(seed):
     return scanned(np.zeros((300, 400)), paper=np.linspace(120, 230, 400), noise=2 + 3 * (seed % 3), seed=seed), ""
 

@@ -61,6 +61,11 @@ class LineReader:
     def look(self, strip: Strip) -> Sequence[Frames]:
         """The network's frames for the first view of a line, and for the others too if that leaves any doubt."""
         first = self._frames(strip, VIEWS[:1])
+        said = np.array([column for _, column in first[0].best_path()] or [-np.inf])
+        if any(np.abs(said - column).min() > 0.45 * strip.height for column in strip.upright_strokes()[::3]):
+            # A 1 drawn with a mouse can pass for the side of a box, which never leans.
+            strip = strip.leaning()
+            first = self._frames(strip, VIEWS[:1])
         text, chance = next(iter(first[0].texts.items()))
         if chance > _BEYOND_DOUBT or (len(text) > 10 and text.count(OTHER) > 0.8 * len(text)):
             return first

@@ -17,6 +17,7 @@ View = tuple[int, float, bool]
 VIEWS: tuple[View, ...] = ((26, 1.0, True), (28, 1.1, False), (26, 0.9, False))
 MARGIN = 3 * FRAME_WIDTH
 _WIDEST_VIEW = 12_000
+_LEAN = 0.15
 
 
 @dataclass
@@ -49,6 +50,23 @@ class Strip:
         line = line[max(spare, 0) :][:LINE_HEIGHT]
         view[max(-spare, 0) :][: len(line), MARGIN : MARGIN + size[0]] = np.minimum(line * (255 / firm), 255)
         return view, size[0] / columns
+
+    def upright_strokes(self) -> NDArray[np.intp]:
+        """Columns with a ruler-straight stroke that stays inside the picture and is not far taller than the rest."""
+        upright = self.mask.sum(axis=0) > 0.75 * self.height
+        if upright.any():
+            rest = self.mask[:, ~cv2.dilate(upright[None].view(np.uint8), np.ones((1, 9), np.uint8))[0].view(bool)]
+            upright &= ~(self.mask & (self.y < 1)).any(axis=0) & (rest.any(axis=1).sum() > 0.65 * self.height)
+        return np.flatnonzero(upright)
+
+    def leaning(self) -> "Strip":
+        """A copy in italics, good only for its views."""
+        lean = np.array([[1, -_LEAN, _LEAN * len(self.mask) / 2], [0, 1, 0]])
+        shades, ruled, mask = (
+            np.asarray(cv2.warpAffine(sheet.astype(np.float32), lean, sheet.shape[::-1]), np.float32)
+            for sheet in (self.shades, self.ruled, self.mask)
+        )
+        return replace(self, shades=shades, ruled=ruled, mask=mask > 0.5)
 
     def shrunk(self, height: int) -> "Strip":
         """A copy that is small enough to keep by the thousand, and good only for its views."""
