@@ -40,7 +40,7 @@ def numpy(case: Case) -> Callable[[], float]:
                 if w is not weights[-1]:
                     np.maximum(h, 0, out=h)
                     if case.dropout:
-                        h *= (rng.random(h.T.shape, np.float32).T >= case.dropout) * boost
+                        h *= (rng.random(h.shape[::-1], np.float32) >= case.dropout).T * boost
             dz = np.exp(h - h.max(0))
             dz /= dz.sum(0)
             loss = -np.log(dz[y[rows], columns]).mean()

@@ -217,7 +217,7 @@ def _load(builder: Any, kind: Block, source: Any, stride: Any, rows: Any, column
         return vector if stored == kind.vector else builder.uitofp(vector, kind.vector)
 
     with builder.if_else(_is_whole(builder, kind, rows, columns)) as branches:
-        for masked, branch in enumerate(branches):
+        for masked, branch in zip((False, True), branches, strict=True):
             with branch:
                 builder.store(kind.build(builder, functools.partial(read, masked=masked)), result)
     return builder.load(result)

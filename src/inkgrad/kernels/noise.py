@@ -26,7 +26,7 @@ def stream(key: Ints, layer: int) -> Any:
 
 
 @helper
-def uniform(source: Any, element: int) -> Any:
+def uniform(source: Any, element: Any) -> Any:
     """A float32 in [0, 1). MurmurHash3's mixing, in 32 bits so that it runs in vector registers."""
     word = np.uint32
     bits = word(word(word(element) + word(source)) * word(0x9E3779B1))

@@ -138,5 +138,5 @@ def ensemble(models: Sequence[Model]) -> Model:
     sources = [{key: record[key] for key in ("data", "samples", "columns") if key in record} for record in records]
     if any(source.get("columns") != sources[0].get("columns") for source in sources):
         raise InkgradError("the models of an ensemble must be trained on the same columns, in the same order")
-    shared = sources[0] if all(source == sources[0] for source in sources) else {}
+    shared: dict[Any, Any] = sources[0] if all(source == sources[0] for source in sources) else {}
     return Model(network, models[0].inputs, models[0].classes, {**shared, "members": records})
