@@ -1,3 +1,4 @@
+import warnings
 from random import Random
 
 import numpy as np
@@ -55,7 +56,8 @@ def test_any_classifier_reads_a_photo(mnist, form):
 
 def test_a_model_of_tables_is_refused():
     rng = np.random.default_rng(0)
-    model = classifier(rng.normal(size=(200, 5)), np.arange(200) % 10)
+    with warnings.catch_warnings(action="ignore"):  # it learns little
+        model = classifier(rng.normal(size=(200, 5)), np.arange(200) % 10)
     with pytest.raises(InkgradError, match="classifier of pictures"):
         inkgrad.read(scanned(written("1")), model=model)
 

@@ -5,7 +5,7 @@ from math import exp, log
 from inkgrad.reader.decode import Guesses
 
 # A logistic regression on `features`, fitted on drawn photographs by benchmarks/reader_confidence.py.
-WEIGHTS = (0.0, 1.0, 0.0)
+WEIGHTS = (0.19, 0.54, 0.39)
 _SUREST = 0.999
 
 

@@ -14,10 +14,11 @@ from inkgrad.reader.strokes import Mask, Shades, quantile
 
 # Each view: the writing's height in the network's pixels, a stretch along the line, and whether rules stay in.
 View = tuple[int, float, bool]
-VIEWS: tuple[View, ...] = ((26, 1.0, True), (28, 1.1, False), (26, 0.9, False))
+VIEWS: tuple[View, ...] = ((26, 1.0, True), (28, 1.1, False), (26, 0.9, True))
 MARGIN = 3 * FRAME_WIDTH
 _WIDEST_VIEW = 12_000
 _LEAN = 0.15
+_DOTTED = 150  # paper with more stray marks than this is dotted or speckled
 
 
 @dataclass
@@ -93,6 +94,8 @@ def cut_strips(ink: Ink, layout: Layout) -> list[Strip]:
     owner = np.full(len(layout.boxes) + 1, -1, np.int32)  # by label
     for number, line in enumerate(layout.lines):
         owner[np.add(line.marks, 1)] = number
+    if np.count_nonzero(stray := owner[1:] < 0) > _DOTTED:  # then a faint dot on a line is not a decimal point
+        owner[1:][stray] = len(layout.lines)
     return [_cut(ink, layout, line, owner, number) for number, line in enumerate(layout.lines) if line.height]
 
 
