@@ -1,6 +1,6 @@
 """The reader's accuracy, speed and memory.
 
-    python benchmarks/reader.py accuracy FOLDER... [--peer]   each folder has a labels.csv of file,text
+    python benchmarks/reader.py accuracy FOLDER... [--peer recogniser|pipeline]   a folder has a labels.csv of file,text
     python benchmarks/reader.py speed FOLDER... [--every 4]   beside RapidOCR, on every fourth file
     python benchmarks/reader.py punctuation | photo | memory | tuning
 
@@ -31,6 +31,7 @@ from inkgrad.reader import Reader
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "reader"))
 import drawn  # the tests' pictures, made of MNIST's test digits
 
+CROP_PIXELS = 100_000  # anything larger is a photo, which the recogniser alone is not meant for
 LOOK_ALIKES = str.maketrans("OoDQlIi|/!ZzSsGbTBgq", "00001111112255667899")
 
 
@@ -70,7 +71,7 @@ def peer_read(path: Path, *, detect: bool) -> str:
     return text or (peer_read(path, detect=False) if detect else "")
 
 
-def accuracy(folders: list[Path], peer: bool, model: Path | None) -> None:
+def accuracy(folders: list[Path], peer: str | None, model: Path | None) -> None:
     rows = []
     for folder in folders:
         truths = labels(folder)
@@ -79,8 +80,8 @@ def accuracy(folders: list[Path], peer: bool, model: Path | None) -> None:
             pages[reading.file].append(reading)
         texts = {"inkgrad": [digits_of("".join(page.text for page in file)) for file in pages.values()]}
         sure = np.array([all(page.confidence >= 0.9 for page in file) for file in pages.values()])
-        for name, detect in (("RapidOCR, recogniser", False), ("RapidOCR, pipeline", True)) if peer else ():
-            texts[name] = [peer_read(path, detect=detect) for path in truths]
+        if peer:
+            texts[f"RapidOCR's {peer}"] = [peer_read(path, detect=peer == "pipeline") for path in truths]
         for name, said in texts.items():
             wrong = np.array(list(map(edits, said, truths.values())))
             shares = [np.mean(wrong == 0), wrong.sum() / sum(map(len, truths.values()))]
@@ -109,7 +110,9 @@ def speed(folders: list[Path], every: int) -> None:
     for folder in folders:
         files = list(labels(folder))[::every]
         ours(files)
-        for name, some, detect in (("recogniser", files, False), ("pipeline", files[::10], True)):
+        crops = [file for file in files if open_grey(file).size <= CROP_PIXELS]
+        trials = ("recogniser, crops", crops, False), ("recogniser", files, False), ("pipeline", files[::10], True)
+        for name, some, detect in filter(lambda trial: trial[1], trials):
             mine, peer = each(ours, some), each(partial(theirs, detect=detect), some)
             rows.append([folder.name, len(some), name, mine, round(peer, 1), peer / mine])
     print_table(["folder", "files", "RapidOCR's", "inkgrad, ms each", "RapidOCR, ms each", "ratio"], rows)
@@ -169,7 +172,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("what", choices=["accuracy", "speed", "punctuation", "photo", "memory", "tuning"])
     parser.add_argument("folders", nargs="*", type=Path)
-    parser.add_argument("--peer", action="store_true", help="score RapidOCR too")
+    parser.add_argument("--peer", choices=["recogniser", "pipeline"], help="score RapidOCR too")
     parser.add_argument("--every", type=int, default=1)
     parser.add_argument("--model", type=Path, help="score this model in place of the shipped one")
     options = parser.parse_args()

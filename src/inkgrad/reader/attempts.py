@@ -43,7 +43,10 @@ class Span:
         guesses = guess(self.views)
         wordy = sum(chance for text, chance in guesses.items() if 2 * text.count(OTHER) >= max(len(text), 1))
         is_word, is_blank = wordy > 0.9 * sum(guesses.values()), guesses.get("", 0) > 0.8
-        if OTHER in next(iter(guesses)) and not is_word:  # an odd digit, or a unit or a sign beside the number
+        likeliest = next(iter(guesses))
+        # Half the alphabet can pass for digits, so two sure letters in every five characters make a word.
+        is_word |= likeliest.count(OTHER) >= max(2, 0.4 * len(likeliest))
+        if OTHER in likeliest and not is_word:  # an odd digit, or a unit or a sign beside the number
             self.views = [frames.without_letters() for frames in self.views]
             guesses = {text: _AMONG_LETTERS * chance for text, chance in guess(self.views).items()}
         self.guesses: Guesses = {

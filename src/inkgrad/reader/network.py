@@ -96,11 +96,11 @@ class LineReader:
         if used > _WIDEST_REPLAYED:
             with no_grad():
                 return self._network(Tensor(line[None])).data[0, 0]
-        width = -(-used // 64) * 64
+        width = -(-used // 32) * 32
         if width not in self._by_width:
             self._by_width[width] = Model(self._network, Inputs((LINE_HEIGHT, width)))
         padded = cv2.copyMakeBorder(line, 0, 0, 0, width - used, cv2.BORDER_CONSTANT)
-        return self._by_width[width].outputs(padded)[0, : used // FRAME_WIDTH]
+        return self._by_width[width].outputs(padded, check=False)[0, : used // FRAME_WIDTH]
 
     def seen(self, strip: Strip, start: int, end: int) -> Grey:
         """What the network was given between two columns of a line."""

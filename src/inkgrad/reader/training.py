@@ -57,8 +57,10 @@ def train_reader(
     network = line_network(np.random.default_rng(seed)) if data is None else load(SHIPPED_MODEL).network
     assert isinstance(network, nn.Module)
     valid, name = batch_of_lines(-1, 500), "drawn lines" if data is None else Path(data).name
+    # A line that is mostly rules along its edges would be refused as a picture of the wrong polarity.
+    plain = valid.x[:, [0, -1]].mean(axis=(1, 2)) < 100
     learner = Learner(
-        Data(lines_of(0), valid, classes=CLASSES, name=name),
+        Data(lines_of(0), Dataset(valid.x[plain], valid.y[plain]), classes=CLASSES, name=name),
         network,
         optim.AdamW(network.parameters(), weight_decay=0.05),
         nn.CTCLoss(),
