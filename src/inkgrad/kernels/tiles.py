@@ -80,7 +80,7 @@ def multiply(
     finish = gain, bias, layer == k_part == 0, relu, winners, step, out + k_part * m * n, totals, layer == 0
     while left < right:
         vectors = (right - left + LANES - 1) // LANES
-        if filled < 0.62 and vectors >= SLIM_VECTORS - 2:
+        if (filled < 0.62 or m == 1) and vectors >= SLIM_VECTORS - 2:
             _strip(zeros(a, 1, SLIM_VECTORS), scratch, operands, finish, down, inner, left, right)
             left += SLIM_VECTORS * LANES
             continue
