@@ -10,6 +10,7 @@ from scipy import special
 import inkgrad
 from inkgrad import Data, InkgradError, Learner, Tensor, nn, optim
 from inkgrad.callbacks import Callback, Checkpoint, EarlyStopping, WeightAverage
+from inkgrad.nn.inputs import Inputs
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -81,6 +82,18 @@ def test_a_model_trained_on_unit_floats_refuses_raw_pixels(digits):
     learner = plain(Data((digits.train.x / 255, digits.train.y)))
     with pytest.raises(InkgradError, match="trained on pixels from 0 to 1"):
         learner.predict(digits.test.x)
+
+
+def test_an_ensemble_keeps_its_members_columns_whichever_files_they_came_from():
+    def member(**training):
+        return inkgrad.Model(nn.Linear(2, 2), Inputs((2,)), ("no", "yes"), training)
+
+    first, second = (member(data=name, columns=["age", "height"]) for name in ("a.csv", "b.csv"))
+    assert inkgrad.ensemble([first, second]).training["columns"] == ["age", "height"]
+    assert "data" not in inkgrad.ensemble([first, second]).training
+    assert len(inkgrad.ensemble([member(columns=[]), member()]).network) == 2
+    with pytest.raises(inkgrad.InkgradError, match="same columns"):
+        inkgrad.ensemble([first, member(columns=["height", "age"])])
 
 
 def test_an_ensemble_saves_and_loads_as_one_model(digits, path):

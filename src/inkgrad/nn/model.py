@@ -135,8 +135,11 @@ def ensemble(models: Sequence[Model]) -> Model:
     if len({(model.inputs.shape, model.inputs.high, model.classes) for model in models}) != 1:
         raise InkgradError("the models of an ensemble must share their input shape, pixel scale and classes")
     records = [model.training for model in models]
-    sources = [{key: record[key] for key in ("data", "samples", "columns") if key in record} for record in records]
-    if any(source.get("columns") != sources[0].get("columns") for source in sources):
+    if len({tuple(record.get("columns", ())) for record in records}) != 1:
         raise InkgradError("the models of an ensemble must be trained on the same columns, in the same order")
-    shared: dict[Any, Any] = sources[0] if all(source == sources[0] for source in sources) else {}
+    shared = {
+        key: value
+        for key, value in records[0].items()
+        if key in ("data", "samples", "columns") and all(record.get(key) == value for record in records)
+    }
     return Model(network, models[0].inputs, models[0].classes, {**shared, "members": records})
