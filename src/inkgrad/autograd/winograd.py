@@ -68,8 +68,8 @@ def convolve(
             from_planes(products, y[images], _OF_OUTPUT, counts, relu=relu)
 
     def backward(dy: Array, wants_dx: bool) -> tuple[Array | None, Array, Array]:
-        dz, turned = elementwise.gate(dy, y) if relu else dy, transpose(filters)
-        dx = empty(x.shape, dtype) if wants_dx else None
+        dz = elementwise.gate(dy, y) if relu else dy
+        dx, turned = (empty(x.shape, dtype), transpose(filters)) if wants_dx else (None, None)
         dw, db = empty((len(lanes), 1, 3, 3, inputs * outputs), dtype), empty((len(lanes), outputs), dtype)
 
         def one(lane: int) -> None:
@@ -78,7 +78,7 @@ def convolve(
                 to_planes(dz[images], dproducts, _OF_OUTPUT, counts)
                 matmul_stack(squares, dproducts, dfilters, transposed=True, totals=db[lane], step=adds)
                 adds = np.ones(1, dtype)
-                if dx is not None:
+                if dx is not None and turned is not None:
                     dsquares = matmul_stack(dproducts, turned, squares)
                     from_planes(dsquares, dx[images], _OF_IMAGE, counts, padding)
             from_planes(dfilters, dw[lane], _OF_FILTER)
