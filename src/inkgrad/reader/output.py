@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import TextIO
 
+from inkgrad.data.predictions import inert
 from inkgrad.reader.results import Number, Reading
 
 CSV_COLUMNS = (
@@ -31,14 +32,14 @@ def write_csv(readings: Iterable[Reading], stream: TextIO) -> None:
     table = csv.writer(stream, lineterminator="\n")
     table.writerow(CSV_COLUMNS)
     for reading in readings:
-        start = [_inert(_printable(reading.file)), reading.page]
+        start = [inert(_printable(reading.file)), reading.page]
         for number in reading.numbers:
             review, flags = "yes" if number.review else "no", " ".join(number.flags)
-            cells = number.line, _inert(number.text), number.confidence, review, flags, _inert(number.raw)
+            cells = number.line, inert(number.text), number.confidence, review, flags, inert(number.raw)
             table.writerow([*start, *cells, *number.box, ""])
         if not reading.numbers:
             confidence = reading.confidence if reading.error is None else ""
-            review, error = "yes" if reading.review else "no", _inert(reading.error or "")
+            review, error = "yes" if reading.review else "no", inert(reading.error or "")
             table.writerow([*start, "", "", confidence, review, *[""] * 6, error])
 
 
@@ -52,12 +53,6 @@ def marked(number: Number) -> str:
     notes = {"changed": f"read as {number.raw}", "no-match": f"no match for {number.raw}", "duplicate": "duplicate"}
     said = "; ".join(notes[flag] for flag in number.flags if flag in notes)
     return number.text + "?" * number.review + (f" [{said}]" if said else "")
-
-
-def _inert(cell: str) -> str:
-    """Put an apostrophe before what a spreadsheet would run. A negative number is only a number."""
-    is_formula = cell.lstrip().startswith(("=", "+", "-", "@")) and not re.fullmatch(r"-[0-9]*[.,]?[0-9]+", cell)
-    return f"'{cell}" if is_formula else cell
 
 
 def _printable(name: str) -> str:

@@ -9,12 +9,16 @@ from inkgrad.nn.model import Model
 from inkgrad.recipes import catalogue
 
 
+def classifies(model: Model) -> bool:
+    return model.classes is not None and model.output_shape() == (len(model.classes),)
+
+
 def samples_for(model: Model, source: Any = None) -> tuple[Dataset, str, str]:
     """Return the samples, their source's name, and which they are: "test", "validation" or "all".
 
     With no source, they are those that the model's own data kept from its training.
     """
-    if model.classes is None or model.output_shape() != (len(model.classes),):
+    if model.classes is None or not classifies(model):
         raise InkgradError("this model is not a classifier, so it has no accuracy to measure")
     own = source is None
     if own and (source := model.training.get("data", "arrays")) == "arrays":

@@ -13,8 +13,9 @@ from inkgrad.errors import InkgradError
 from inkgrad.nn import modelfile
 from inkgrad.nn.model import Model
 from inkgrad.nn.module import Module
+from inkgrad.recipes.scoring import classifies
 from inkgrad.report.figures.curves import is_number, members_of, records
-from inkgrad.report.verdicts import Verdicts, as_model, choose_samples, classifies, judge
+from inkgrad.report.verdicts import Verdicts, as_model, choose_samples, judge
 from inkgrad.sweeps import store
 from inkgrad.sweeps.results import Results
 from inkgrad.training.history import History

@@ -12,7 +12,7 @@ from inkgrad.data.dataset import Dataset, as_dataset
 from inkgrad.errors import InkgradError
 from inkgrad.kernels.memory import Array
 from inkgrad.nn.model import Model
-from inkgrad.recipes.scoring import samples_for
+from inkgrad.recipes.scoring import classifies, samples_for
 from inkgrad.training.learner import Learner
 from inkgrad.training.metrics import Scores
 
@@ -82,10 +82,6 @@ def choose_samples(thing: Any, samples: Any) -> tuple[Dataset, str, str]:
     raise InkgradError(
         f"samples are a Dataset, such as data.test, an (x, y) pair or a path; got {type(samples).__name__}"
     )
-
-
-def classifies(model: Model) -> bool:
-    return model.classes is not None and model.output_shape() == (len(model.classes),)
 
 
 def judge(thing: Any, samples: Any = None) -> Verdicts:
