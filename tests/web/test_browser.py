@@ -23,6 +23,8 @@ def reviewing(new_tab, url, **window):
     choose(tab, "#files", {"sheet.png": SHEET})
     expect(tab.locator("#count")).to_have_text("3 numbers on 1 page")
     expect(tab.locator("#csv")).to_be_enabled()
+    if not window.get("has_touch"):
+        expect(tab.locator("#queue input").first).to_be_focused()
     return tab
 
 
@@ -85,6 +87,18 @@ def test_a_pile_is_reviewed_least_confident_first_from_the_keyboard(new_tab, stu
         labels = list(csv.DictReader(folder.read("crops/labels.csv").decode().splitlines()))
         assert {label["text"] for label in labels} == {order[0], "5.6"}
         assert all(f"crops/{label['file']}" in folder.namelist() for label in labels)
+
+
+def test_a_listing_from_before_an_upload_does_not_end_the_wait_for_it(new_tab, studio, api):
+    tab = new_tab(f"{studio}#/read")
+    expect(tab.locator("#read")).to_have_attribute("aria-busy", "false")
+    before, held = api.get("files").json(), []
+    tab.route("**/api/files", lambda route: route.continue_() if held else held.append(route))
+    with tab.expect_request_finished(lambda sent: sent.method == "POST"):
+        choose(tab, "#files", {"sheet.png": SHEET})
+    when_read(api)
+    held[0].fulfill(json=before)
+    expect(tab.locator("#queue input").first).to_be_focused()
 
 
 def test_a_reload_loses_neither_a_correction_nor_half_of_one(new_tab, studio):

@@ -11,9 +11,11 @@ const [DRAFT, UNSENT] = ["inkgrad-draft:", "inkgrad-unsent:"];
 /** A number's `id` is its check's path in the API. `adding` is a box just drawn, not yet given a text. */
 export const pile = { files: [], pages: [], numbers: [], hints: null, adding: null, uploads: 0, onChange: null };
 
+let [batches, batchesListed] = [0, 0]; // of uploads
+
 export const wantsLook = (number) => number.review && !number.checked;
 export const stateOf = (number) => (number.review ? "doubtful" : number.checked ? "checked" : "sure");
-export const isBusy = () => pile.uploads > 0 || pile.files.some((file) => file.pending);
+export const isBusy = () => pile.uploads > 0 || batchesListed < batches || pile.files.some((file) => file.pending);
 
 export const draftOf = (number) => localStorage.getItem(DRAFT + number.id);
 export const keepDraft = (number, text) => localStorage.setItem(DRAFT + number.id, text);
@@ -45,6 +47,12 @@ export async function change(method, path) {
   await sync();
 }
 
+/** The uploads are in. A listing already on its way may lack them, so the pile is busy until the next. */
+export function uploadsSent() {
+  batches += 1;
+  sync();
+}
+
 let [running, wanted, timer, lastFailure] = [null, false, null, null];
 
 /** Send the unsent checks, then fetch the pile. One exchange at a time, so an old answer never follows a new one. */
@@ -60,7 +68,9 @@ async function exchangeWhileWanted() {
     const start = performance.now();
     try {
       await sendChecks();
+      const batchesBefore = batches;
       adopt(await call("GET", "files"));
+      batchesListed = batchesBefore;
       // A large pile takes longer to list, and listing slows the reading.
       [pause, lastFailure] = [isBusy() ? 150 + 6 * (performance.now() - start) : 0, null];
     } catch (error) {

@@ -2,7 +2,7 @@
 
 import { about, call } from "./api.js";
 import { byId } from "./dom.js";
-import { pile, sync } from "./pile.js";
+import { pile, sync, uploadsSent } from "./pile.js";
 
 /** Files that never reached the pile, by name, each with its cause. */
 export const refused = new Map();
@@ -25,7 +25,7 @@ function upload(named) {
         refused.set(name, `not added: ${error.message}`);
       }
       pile.uploads -= 1;
-      if (!pile.uploads) sync();
+      if (!pile.uploads) uploadsSent();
     });
   }
   sync();
