@@ -107,6 +107,10 @@ class _Graph:
                 return x
             case nn.ReLU:
                 return self.node("Relu", x)
+            case nn.Tanh:
+                return self.node("Tanh", x)
+            case nn.Sigmoid:
+                return self.node("Sigmoid", x)
             case nn.Normalize:
                 return self.node("Div", self.node("Sub", x, layer.mean), layer.std)
             case nn.Flatten:

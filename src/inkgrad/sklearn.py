@@ -31,8 +31,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E40
 
 ACTIVATIONS: dict[str, list[Any]] = {
     "relu": [nn.ReLU()],
-    "tanh": [Tensor.tanh],
-    "logistic": [Tensor.sigmoid],
+    "tanh": [nn.Tanh()],
+    "logistic": [nn.Sigmoid()],
     "identity": [],
 }
 CHOICES = {

@@ -66,6 +66,11 @@ def test_pointwise(rng):
     assert_gradients_match(chain, rng.normal(size=(4, 5)), rng.normal(size=(4, 5)))
 
 
+@pytest.mark.parametrize("curve", [pointwise.tanh, pointwise.sigmoid])
+def test_curves(rng, curve):
+    assert_gradients_match(curve, rng.normal(0, 2, size=(4, 5)))
+
+
 @pytest.mark.parametrize("smoothing", [0, 0.2])
 def test_cross_entropy(rng, smoothing):
     assert_gradients_match(lambda z: nn.cross_entropy(z, [0, 2, 2, 1], smoothing), rng.normal(size=(4, 3)))

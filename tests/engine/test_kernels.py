@@ -202,6 +202,15 @@ def test_moving_and_elementwise_kernels(n, height, width):
     assert_close(elementwise.affine(a, 3, 1, np.float32), a * 3.0 + 1)
 
 
+@pytest.mark.parametrize("layer, exact", [(nn.Tanh(), np.tanh), (nn.Sigmoid(), special.expit)])
+@given(size=awkward, spread=st.sampled_from([1e-9, 1e-3, 1, 10, 1e30]))
+@example(size=70_001, spread=5)
+def test_curves_keep_their_digits_near_zero_and_in_the_tails(layer, exact, size, spread):
+    x = np.r_[normal(size) * spread, np.float32([0, np.inf, -np.inf, np.nan])]
+    np.testing.assert_allclose(layer(x).data, exact(x.astype(float)), rtol=2e-5, atol=5e-18)
+    np.testing.assert_allclose(layer(x).data, exact(x.astype(float)), rtol=0, atol=4e-7)
+
+
 @given(awkward, st.sampled_from([0, 0.9]), st.sampled_from([0, 0.1]), st.booleans())
 @example(70_001, 0.9, 0.1, False)
 def test_sgd(size, momentum, decay, nesterov):

@@ -18,7 +18,7 @@ from inkgrad.reader.network import line_network
 def dense():
     return nn.Sequential(
         nn.Flatten(), nn.Normalize(33, 78), nn.Linear(13 * 17, 9), nn.BatchNorm(9), nn.ReLU(), nn.Dropout(0.5),
-        nn.Linear(9, 4, bias=False),
+        nn.Linear(9, 7), nn.Tanh(), nn.Linear(7, 6), nn.Sigmoid(), nn.Linear(6, 4, bias=False),
     )  # fmt: skip
 
 

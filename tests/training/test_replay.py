@@ -25,7 +25,7 @@ def wide(data, **options):
     """Its second convolution takes Winograd's way, and its hidden layers skip zeros."""
     inkgrad.seed(0)
     convolutions = nn.Conv2d(1, 64, 4, stride=4), nn.ReLU(), nn.Conv2d(64, 64, 3, padding=1), nn.MaxPool2d(3)
-    head = nn.Linear(256, 130), nn.ReLU(), nn.Linear(130, 120), nn.ReLU(), nn.Linear(120, 10)
+    head = nn.Linear(256, 130), nn.ReLU(), nn.Linear(130, 120), nn.Tanh(), nn.Linear(120, 10)
     assert winograd.pays((64, 7, 7, 64), convolutions[2].weight.data, (1, 1), pool=False)
     return plain(data, nn.Sequential(nn.Normalize(33, 79), *convolutions, nn.Flatten(), *head), **options)
 

@@ -6,7 +6,7 @@ from inkgrad.autograd import randomness
 from inkgrad.autograd.operands import float_type, floats, pixels
 from inkgrad.autograd.tensor import Tensor, result
 from inkgrad.errors import ShapeError
-from inkgrad.kernels import elementwise
+from inkgrad.kernels import curves, elementwise
 
 
 def affine(x: Tensor, scale: float, offset: float) -> Tensor:
@@ -25,6 +25,20 @@ def relu(x: Tensor) -> Tensor:
     """max(x, 0)"""
     y = elementwise.relu(floats(as_floats(x), float_type(x)))
     return result(y, (x,), lambda dy: (elementwise.gate(dy, y),), on_kernels=True)
+
+
+def tanh(x: Tensor) -> Tensor:
+    return _curve(x, centred=True)
+
+
+def sigmoid(x: Tensor) -> Tensor:
+    """1 / (1 + exp(-x))"""
+    return _curve(x, centred=False)
+
+
+def _curve(x: Tensor, centred: bool) -> Tensor:
+    y = curves.curve(floats(as_floats(x), float_type(x)), centred)
+    return result(y, (x,), lambda dy: (curves.through_curve(dy, y, centred),), on_kernels=True)
 
 
 def dropout(x: Tensor, rate: float) -> Tensor:

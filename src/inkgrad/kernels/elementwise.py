@@ -13,28 +13,29 @@ from inkgrad.kernels.pointers import Floats, Ints, Pixels, real, share
 
 def affine(x: Array, scale: float | Array, offset: float, dtype: DTypeLike) -> Array:
     """x * scale + offset"""
-    return _map(_affine, empty(x.shape, dtype), x, scale, offset)
+    return apply(_affine, empty(x.shape, dtype), x, scale, offset)
 
 
 def add(a: Array, b: Array) -> Array:
-    return _map(_add, empty(a.shape, a.dtype), a, b)
+    return apply(_add, empty(a.shape, a.dtype), a, b)
 
 
 def relu(x: Array) -> Array:
-    return _map(_relu, empty(x.shape, x.dtype), x)
+    return apply(_relu, empty(x.shape, x.dtype), x)
 
 
 def gate(values: Array, by: Array) -> Array:
     """values where by > 0, and 0 elsewhere"""
-    return _map(_gate, empty(values.shape, values.dtype), values, by)
+    return apply(_gate, empty(values.shape, values.dtype), values, by)
 
 
 def drop(x: Array, rate: float, key: Array, layer: int) -> Array:
     """Zero a share `rate` of x and scale the rest up. The same key and layer drop the same elements."""
-    return _map(_drop, empty(x.shape, x.dtype), x, rate, key, layer)
+    return apply(_drop, empty(x.shape, x.dtype), x, rate, key, layer)
 
 
-def _map(kernel: Kernel, out: Array, *arguments: Any) -> Array:
+def apply(kernel: Kernel, out: Array, *arguments: Any) -> Array:
+    """Fill `out` by `kernel(out, *arguments, size, tasks)`."""
     tasks = tasks_for(4 * out.size)
     kernel(tasks, out, *arguments, out.size, tasks)
     return out

@@ -5,7 +5,19 @@ from inkgrad.autograd.losses import cross_entropy, ctc_loss, mse_loss
 from inkgrad.autograd.pointwise import dropout, relu
 from inkgrad.autograd.randomness import is_training, step_generator, training
 from inkgrad.nn.containers import Ensemble, Function, Sequential
-from inkgrad.nn.layers import AvgPool2d, BatchNorm, Conv2d, Dropout, Flatten, Linear, MaxPool2d, Normalize, ReLU
+from inkgrad.nn.layers import (
+    AvgPool2d,
+    BatchNorm,
+    Conv2d,
+    Dropout,
+    Flatten,
+    Linear,
+    MaxPool2d,
+    Normalize,
+    ReLU,
+    Sigmoid,
+    Tanh,
+)
 from inkgrad.nn.losses import CrossEntropyLoss, CTCLoss, MSELoss
 from inkgrad.nn.module import Module, Parameter
 
@@ -27,6 +39,8 @@ __all__ = [
     "Parameter",
     "ReLU",
     "Sequential",
+    "Sigmoid",
+    "Tanh",
     "cross_entropy",
     "ctc_loss",
     "dropout",

@@ -10,7 +10,19 @@ from inkgrad.autograd import normalization, pointwise, randomness, tape
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.kernels.sparsity import worth_scanning
-from inkgrad.nn.layers import AvgPool2d, BatchNorm, Conv2d, Dropout, Flatten, Linear, MaxPool2d, Normalize, ReLU
+from inkgrad.nn.layers import (
+    AvgPool2d,
+    BatchNorm,
+    Conv2d,
+    Dropout,
+    Flatten,
+    Linear,
+    MaxPool2d,
+    Normalize,
+    ReLU,
+    Sigmoid,
+    Tanh,
+)
 from inkgrad.nn.module import Module, walk
 
 
@@ -85,6 +97,8 @@ BUILT_IN: dict[str, type[Module]] = {
         Normalize,
         ReLU,
         Sequential,
+        Sigmoid,
+        Tanh,
     )
 }
 

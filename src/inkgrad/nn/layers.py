@@ -153,6 +153,20 @@ class ReLU(Module):
         return pointwise.relu(x)
 
 
+class Tanh(Module):
+    """Squashes each number into -1 to 1."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return pointwise.tanh(x)
+
+
+class Sigmoid(Module):
+    """1 / (1 + exp(-x)), which squashes each number into 0 to 1."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return pointwise.sigmoid(x)
+
+
 class Dropout(Module):
     """In a training step, zeroes a share `p` of its inputs and scales the rest by 1 / (1 - p)."""
 

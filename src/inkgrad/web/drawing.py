@@ -50,13 +50,13 @@ class DrawingReader:
 
 
 def hidden_activations(network: Any, sample: np.ndarray) -> list[np.ndarray]:
-    """What each ReLU gives for one sample. Of an ensemble, the first member stands for all."""
+    """What each activation gives for one sample. Of an ensemble, the first member stands for all."""
     while isinstance(network, nn.Ensemble):
         network = network[0]
     found, x, done = [], Tensor(sample[None]), 0
     with no_grad():
         for end, layer in enumerate(network if isinstance(network, nn.Sequential) else (), start=1):
-            if isinstance(layer, nn.ReLU):
+            if isinstance(layer, nn.ReLU | nn.Tanh | nn.Sigmoid):
                 x, done = network[done:end](x), end
                 found.append(np.array(x.data[0]))
     return found
@@ -65,7 +65,7 @@ def hidden_activations(network: Any, sample: np.ndarray) -> list[np.ndarray]:
 def _shown(values: np.ndarray) -> dict[str, Any]:
     kept = values[..., : max(1, _MOST_SHOWN // math.prod(values.shape[:-1]))]
     peak = float(values.max())
-    levels = np.rint(kept.ravel() * (255 / peak if peak > 0 else 0)).astype(np.uint8)
+    levels = np.rint(kept.ravel().clip(0) * (255 / peak if peak > 0 else 0)).astype(np.uint8)  # a Tanh goes below 0
     return {"shape": values.shape, "peak": peak, "levels": levels.tolist()}
 
 
