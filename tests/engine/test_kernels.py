@@ -240,6 +240,32 @@ def test_adam(size, kind):
     assert_close(weights.data, expected)
 
 
+@pytest.mark.parametrize("shape", [(33, 47), (257, 32), (3, 3, 17, 65)])
+def test_muon_follows_the_singular_value_decomposition(shape):
+    weights, expected, velocity = nn.Parameter(normal(*shape)), normal(*shape).astype(float), 0
+    optimizer = optim.Muon([weights], 0.5, 0.8, weight_decay=0.1)
+    for step in range(1, 4):
+        weights.grad = normal(*shape, seed=step)
+        optimizer.step()
+        velocity = 0.8 * velocity + weights.grad.astype(float)
+        u, s, v = np.linalg.svd((0.8 * velocity + weights.grad).reshape(-1, shape[-1]), full_matrices=False)
+        s /= np.linalg.norm(s)
+        for _ in range(5):
+            s = np.polyval([2.0315, 0, -4.7750, 0, 3.4445, 0], s)
+        assert 0.65 < s.min() < s.max() < 1.25
+        expected -= 0.5 * (0.2 * max(len(u), shape[-1]) ** 0.5 * (u * s @ v).reshape(shape) + 0.1 * expected)
+    assert_close(weights.data, expected)
+
+
+@pytest.mark.parametrize("shape", [(), (40,), (31, 64)])
+def test_muon_leaves_small_parameters_to_adamw(shape):
+    pair = [nn.Parameter(np.ones(shape)) for _ in range(2)]
+    for weights, kind in zip(pair, (optim.Muon, optim.AdamW), strict=True):
+        weights.grad = np.asarray(normal(*shape))
+        kind([weights], 0.1).step()
+    assert (pair[0].data == pair[1].data).all() and (pair[0].data != 1).all()
+
+
 def test_dropout_draws_independently_for_each_seed_step_and_layer():
     ones = np.ones(100_000, np.float32)
     keys = [((0, 0), 1), ((1, 0), 1), ((0, 1), 1), ((0, 0), 2)]

@@ -30,7 +30,12 @@ def wide(data, **options):
     return plain(data, nn.Sequential(nn.Normalize(33, 79), *convolutions, nn.Flatten(), *head), **options)
 
 
-@pytest.mark.parametrize("build", [plain, everything, autoencoder, wide])
+def orthogonal(data, **options):
+    model = wide(data).model
+    return Learner(data, model, optim.Muon(model.parameters(), 3e-3), callbacks=[], seed=0, **options)
+
+
+@pytest.mark.parametrize("build", [plain, everything, autoencoder, wide, orthogonal])
 def test_replay_and_eager_give_the_same_bits_on_any_number_of_threads(digits, build):
     expected = fitted(build(digits, replay=False), 2)
     assert expected.history["replayed"] == [False, False]

@@ -27,9 +27,9 @@ def sgd(
     for i in range(*share(task, tasks, size, _UNIT)):
         direction = gradient[i] + decay * weights[i]
         if given(velocity):
-            velocity[i] = moving = _flush(weights, keep * velocity[i] + direction)
+            velocity[i] = moving = flush(weights, keep * velocity[i] + direction)
             direction = keep * moving + direction if nesterov else moving
-        weights[i] = _flush(weights, direction * step + weights[i])
+        weights[i] = flush(weights, direction * step + weights[i])
 
 
 @Kernel
@@ -60,14 +60,14 @@ def adam(
     mean_rate, square_rate = real(weights, 1 - beta1[0]), real(weights, 1 - beta2[0])
     shrink, decay, floor = real(weights, 1 - lr[0] * shrinkage[0]), penalty[0], eps[0]
     for i in range(*share(task, tasks, size, _UNIT)):
-        g = _flush(weights, gradient[i] + decay * weights[i])
-        mean[i] = m = _flush(weights, mean[i] + mean_rate * (g - mean[i]))
+        g = flush(weights, gradient[i] + decay * weights[i])
+        mean[i] = m = flush(weights, mean[i] + mean_rate * (g - mean[i]))
         v = square[i] + square_rate * (g * g - square[i])
         square[i] = v = real(weights, 0) if v < real(weights, 1e-34) else v
-        weights[i] = _flush(weights, shrink * weights[i] - step * m / (math.sqrt(v * correction) + floor))
+        weights[i] = flush(weights, shrink * weights[i] - step * m / (math.sqrt(v * correction) + floor))
 
 
 @helper
-def _flush(like: Floats, value: float) -> float:
+def flush(like: Floats, value: float) -> float:
     """What decays for long enough becomes a denormal number, and those are up to 100 times slower."""
     return real(like, 0) if abs(value) < real(like, 1e-17) else value

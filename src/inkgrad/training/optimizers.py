@@ -11,6 +11,7 @@ from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.kernels import updates
 from inkgrad.kernels.launch import Recordable, tasks_for
 from inkgrad.kernels.memory import Array, aligned
+from inkgrad.kernels.orthogonal import orthogonal_momentum
 
 
 class Optimizer(Recordable):
@@ -166,8 +167,41 @@ class AdamW(Adam):
         return 0.0, self._decay(weights)
 
 
+class Muon(AdamW):
+    """velocity = momentum * velocity + gradient
+    U, S, V = the singular value decomposition of momentum * velocity + gradient
+    weights -= lr * (0.2 * sqrt(longer side) * U @ V.T + weight_decay * weights)
+
+    So every direction moves as far, by about as much in all as AdamW's step at the same `lr`. A filter counts
+    as a matrix with a column for each output. Biases, and matrices with a side under 32, follow AdamW.
+    """
+
+    def __init__(
+        self,
+        parameters: Iterable[Tensor],
+        lr: float = 1e-3,
+        momentum: float = 0.95,
+        weight_decay: float = 0.01,
+        **adam: Any,
+    ) -> None:
+        super().__init__(parameters, lr, weight_decay=weight_decay, **adam)
+        self.momentum = _within(momentum, 1, "momentum")
+
+    def _update(self, index: int, weights: Array, gradient: Array, tasks: int) -> None:
+        sides = math.prod(weights.shape[:-1]), math.prod(weights.shape[-1:])
+        if min(sides) < 32:
+            super()._update(index, weights, gradient, tasks)
+            return
+        velocity = self._remembered(f"velocity.{index}", weights)
+        direction = orthogonal_momentum(gradient.reshape(sides), velocity, self.momentum, 0.2 * max(sides) ** 0.5)
+        updates.sgd(tasks, weights, direction, None, self.rate, 0.0, False, self.weight_decay, weights.size, tasks)
+
+    def settings(self) -> dict[str, Any]:
+        return {"momentum": self.momentum, **super().settings()}
+
+
 def is_built_in_optimizer(optimizer: Any) -> bool:
-    return type(optimizer) in (SGD, Adam, AdamW) and "step" not in vars(optimizer)
+    return type(optimizer) in (SGD, Adam, AdamW, Muon) and "step" not in vars(optimizer)
 
 
 def _within(value: float, below: float, name: str) -> float:
