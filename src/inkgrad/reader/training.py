@@ -20,7 +20,7 @@ from inkgrad.reader.synth.lines import draw_lines
 from inkgrad.training.callbacks import Callback
 from inkgrad.training.learner import Learner
 
-EPOCHS, LINES_PER_EPOCH = 44, 16_000
+EPOCHS, LINES_PER_EPOCH = 80, 16_000
 TUNING_EPOCHS, TUNING_LINES_PER_EPOCH = 8, 2_000
 
 
@@ -62,22 +62,22 @@ def train_reader(
     learner = Learner(
         Data(lines_of(0), Dataset(valid.x[plain], valid.y[plain]), classes=CLASSES, name=name),
         network,
-        optim.AdamW(network.parameters(), weight_decay=0.05),
+        optim.Muon(network.parameters(), weight_decay=0.05),
         nn.CTCLoss(),
         metrics={"exact": exact_lines},
-        batch_size=32,
+        batch_size=64,
         seed=seed,
         callbacks=[_NewLines(lines_of), *callbacks],
     )
-    usual_epochs, lr, schedule = (EPOCHS, 2.5e-3, trapezoid) if data is None else (TUNING_EPOCHS, 4e-4, optim.one_cycle)
+    usual_epochs, lr, schedule = (EPOCHS, 3e-3, trapezoid) if data is None else (TUNING_EPOCHS, 4e-4, optim.one_cycle)
     learner.fit(usual_epochs if epochs is None else epochs, lr, schedule=schedule, resume=resume)
     learner.save(out)
     return learner
 
 
 def trapezoid(step: int, steps: int) -> float:
-    """A short rise, a plateau and a long fall. A longer run differs from a shorter one only by its plateau."""
-    return min(1, (step + 1) / min(1_000, steps / 10), (steps - step) / min(9_000, steps / 1.25))
+    """A short rise, a plateau and a long fall."""
+    return min(1, (step + 1) / min(300, steps / 10), (steps - step) / (0.7 * steps))
 
 
 def exact_lines(logits: Array, labels: Array) -> float:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from math import cos, sin
 from pathlib import Path
 from random import Random
 
@@ -14,7 +15,7 @@ from inkgrad.data.dataset import Dataset
 from inkgrad.errors import DataError
 from inkgrad.reader.alphabet import DIGITS
 from inkgrad.reader.strokes import thin
-from inkgrad.reader.synth.paths import CLOSING_FORM, DIGIT_FORMS, LETTER_FORMS, MARK_FORMS, Form
+from inkgrad.reader.synth.paths import CLOSING_FORM, DIGIT_FORMS, LETTER_FORMS, MARK_FORMS, RARE_FORMS, Form
 
 # (2, n): x, then y. A digit runs from y = 0 at its top to y = 1 on the baseline.
 Points = NDArray[np.float32]
@@ -29,6 +30,7 @@ FONT_PACKAGES = {
     )
 }  # fmt: skip
 FONT_LETTERS = "abcdefhiklmnoprstuvwxyACDEFHKLMNPRTUVWXY#$%&+"
+LOOK_ALIKES = "bgqzBGIOSZ"  # only their neighbours tell these from digits
 _POINTS_PER_SPAN = 28
 
 
@@ -45,10 +47,7 @@ class GlyphBank:
 def fresh_bank(mnist: Dataset, font: Glyphs, count: int, random: Random) -> GlyphBank:
     """Make about `count` new digits of each kind."""
     each = max(4, count // 10)
-    pen = {
-        digit: [_upright_box(pen_glyph(_pick_form(forms, random), random)) for _ in range(each)]
-        for digit, forms in DIGIT_FORMS.items()
-    }
+    pen = {digit: [_upright_box(pen_glyph(_pick_form(digit, random), random)) for _ in range(each)] for digit in DIGITS}
     for name, form in (*LETTER_FORMS.items(), ("=", CLOSING_FORM)):
         pen[name] = [pen_glyph(form, random, shake=0.6) for _ in range(each // 20 + 2)]
     for name, form in MARK_FORMS.items():
@@ -107,6 +106,11 @@ def _bent(points: Points, shake: float, random: Random) -> Points:
     x *= 1 + shake * random.gauss(0, 0.22) * (y - 0.5)
     x += shake * random.gauss(0, 0.04) * bulge
     y += shake * (random.gauss(0, 0.055) * bulge + random.gauss(0, 0.1) * (x - 0.3))
+    # A ripple moves one part against the rest, so that loops close and corners open.
+    angle = random.uniform(0, np.pi)
+    ripple = shake * np.sin(random.uniform(4, 9) * (x * cos(angle) + y * sin(angle)) + random.uniform(0, 7))
+    x += random.gauss(0, 0.022) * ripple
+    y += random.gauss(0, 0.022) * ripple
     x -= x.min()
     return points
 
@@ -124,7 +128,7 @@ def font_glyphs(folder: Path = Path("/usr/share/fonts")) -> Glyphs:
             "training the reader from scratch needs fonts; on Debian or Ubuntu install them with: "
             f"sudo apt-get install {' '.join(missing)}"
         )
-    glyphs: Glyphs = {character: [] for character in DIGITS + FONT_LETTERS}
+    glyphs: Glyphs = {character: [] for character in DIGITS + FONT_LETTERS + LOOK_ALIKES}
     for found in files.values():
         for file in found[:: len(found) // 6 + 1]:
             font = ImageFont.truetype(file, 90)
@@ -140,8 +144,9 @@ def font_glyphs(folder: Path = Path("/usr/share/fonts")) -> Glyphs:
     return glyphs
 
 
-def _pick_form(forms: list[Form], random: Random) -> Form:
+def _pick_form(digit: str, random: Random) -> Form:
     """Forms with more alternatives are picked more often, though less than in proportion."""
+    forms = (RARE_FORMS if digit in RARE_FORMS and random.random() < 0.1 else DIGIT_FORMS)[digit]
     weights = [sum(part.count("|") + 1 for part in form) ** 0.7 for form in forms]
     return random.choices(forms, weights)[0]
 

@@ -65,6 +65,11 @@ def _draw_line(bank: GlyphBank, paper: Paper, random: Random) -> tuple[NDArray[n
     frame = [left + 2 - 40 * random.random() ** 2, left + width - 2 + 40 * random.random() ** 2]
     if random.random() < 0.12:
         parts.append(_sliver(writer, frame, left, left + width, top, scale))
+    elif text[:1].isdigit() and text[-1:].isdigit() and random.random() < 0.15:  # a crop that grazes the end digits
+        frame = [
+            left + (text[0] != "1") * random.uniform(-3, 3),
+            left + width - (text[-1] != "1") * random.uniform(-3, 3),
+        ]
 
     ink: Any = _ink(np.hstack(parts), writer.solid, scale_x * min(writer.width, 1.1), paper, random)
     if random.random() < 0.7:
@@ -76,8 +81,8 @@ def _draw_line(bank: GlyphBank, paper: Paper, random: Random) -> tuple[NDArray[n
         ink = cv2.scaleAdd(paper.noise(random.choice([1, 2, 2, 4, 24])), 0.1 * random.random() ** 2, ink)
     if random.random() < 0.5:  # the picture ends close to the writing
         ink[:, : max(0, round(frame[0]))] = ink[:, round(frame[1]) :] = 0
-        ink[: max(0, round(top - random.uniform(-1, 8)))] = 0
-        ink[round(top + height + random.uniform(-1, 8)) :] = 0
+        ink[: max(0, round(top - random.uniform(-2, 8)))] = 0
+        ink[round(top + height + random.uniform(-2, 8)) :] = 0
     return _photograph(ink, bool(text), random), text
 
 

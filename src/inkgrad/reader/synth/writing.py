@@ -7,7 +7,7 @@ from random import Random
 import numpy as np
 
 from inkgrad.reader.alphabet import DIGITS, MARKS, OTHER
-from inkgrad.reader.synth.glyphs import FONT_LETTERS, GlyphBank, Glyphs, Points, spline
+from inkgrad.reader.synth.glyphs import FONT_LETTERS, LOOK_ALIKES, GlyphBank, Glyphs, Points, spline
 from inkgrad.reader.synth.paths import LETTER_FORMS
 
 _LOWER_CASE = [letter for letter in LETTER_FORMS if letter.islower()]
@@ -37,8 +37,8 @@ class Writer:
             self.slant = random.uniform(0.5, 1.0)
         self.gap = random.uniform(0.04, 0.55) if self.tidy else random.triangular(-0.1, 0.45, 0.13)
         self.unevenness = random.uniform(0.2, 0.8) if self.tidy else random.uniform(0.5, 1.4)
-        self.zero_size = random.uniform(0.5, 0.95) if not self.tidy and random.random() < 0.45 else 1
-        self.zero_width = random.uniform(1, 1.7) if self.zero_size < 0.85 else 1
+        self.zero_size = random.uniform(0.42, 0.95) if not self.tidy and random.random() < 0.45 else 1
+        self.zero_width = random.uniform(1, 1.25 / self.zero_size) if self.zero_size < 0.85 else 1
         self.shrinks = random.uniform(0, 0.08) if not self.tidy and random.random() < 0.25 else 0
         self.joins = not self.tidy and random.random() < 0.25
         self.habits: dict[str, Points] = {}  # the way this hand last wrote each digit
@@ -55,7 +55,7 @@ class Writer:
             before = " "
             for place, (character, source) in enumerate(word):
                 glyph = self._shape(character, source, 1 / (1 + self.shrinks * place))
-                if last is not None and (character in ".,-=" or before in ".,-"):
+                if last is not None and (character in ".,-=:" or before in ".,-:"):
                     # A mark hidden in its neighbour would teach the network to imagine marks.
                     x = max(x, float(last[0].max()) + random.uniform(0.14, 0.3))
                 glyph[0] += x - glyph[0].min()
@@ -65,7 +65,7 @@ class Writer:
                 if last is not None and self.joins and before.isalnum() and character.isalnum():
                     parts += self._join(last, glyph, before, character)
                 parts.append(glyph)
-                text += OTHER if is_word else character.strip("=")
+                text += OTHER if is_word or character == ":" else character.strip("=")
                 last, before = glyph, character
                 x = right + (min(self.gap, 0.15) if is_word else self.gap)
                 x += random.gauss(0, 0.05 * self.unevenness) + 0.1 * (character == "1")
@@ -83,7 +83,7 @@ class Writer:
             text = random.choice("//-.").join([text[:2], text[2:4], text[4:]])
         elif len(text) > 1 and kind < 0.45:
             cut = random.randrange(0 if random.random() < 0.1 else 1, len(text))
-            text = text[:cut] + (random.choice(".....,,,-/") if cut else ".") + text[cut:]
+            text = text[:cut] + (random.choice(".....,,,-/" * 2 + ":") if cut else ".") + text[cut:]
         if random.random() < 0.07:
             text = "-" + text
         if random.random() < 0.14:
@@ -106,6 +106,8 @@ class Writer:
             lower, upper, source = _LOWER_CASE, _UPPER_CASE, self.bank.pen
         rest = upper if random.random() < 0.25 else lower
         letters = [random.choice(random.choice([upper, rest])), *random.choices(rest, k=length - 1)]
+        if source is self.bank.font and length > 2 and random.random() < 0.4:
+            letters[random.randrange(length)] = random.choice(LOOK_ALIKES)
         return [(letter, source) for letter in letters]
 
     def _shape(self, character: str, source: Glyphs, size: float) -> Points:
