@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from inkgrad import nn
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.data.dataset import Dataset
-from inkgrad.data.pixels import as_bytes
 from inkgrad.errors import DataError, InkgradError, TrainingWarning, require
+from inkgrad.kernels.narrowing import as_bytes
 from inkgrad.nn.inputs import Inputs
 from inkgrad.nn.model import Model
 from inkgrad.training.callbacks import Callback
@@ -234,7 +234,7 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
         return SGD(parameters, lr, self.momentum, decay, nesterov=nesterov, decay_biases=False)
 
     def _train(self, train: Dataset, valid: Dataset | None, epochs: int) -> Learner:
-        x, divisor = as_bytes(train.x)  # pixels train sooner as bytes: each batch is a quarter of the memory
+        x, divisor = as_bytes(train.x)
         learner = Learner(
             Dataset(x, train.y),
             self._network if divisor == 1 else nn.Sequential(nn.Normalize(0, divisor), *self._network),

@@ -10,6 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
+from inkgrad.kernels.narrowing import as_bytes
 from inkgrad.sklearn import MLPClassifier
 
 pytestmark = pytest.mark.filterwarnings(
@@ -58,6 +59,15 @@ def test_pixels_which_train_as_bytes_follow_those_steps_too(digits, divisor):
     settings = {"solver": "sgd", "shuffle": False, "max_iter": 3, "random_state": 0}
     ours, theirs = (kind(**settings).fit(x, y) for kind in (MLPClassifier, neural_network.MLPClassifier))
     np.testing.assert_allclose(ours.coefs_[0], theirs.coefs_[0], atol=1e-5)
+
+
+@pytest.mark.parametrize("odd", [0.5, -1 / 255, 256 / 255, 1e30])
+def test_one_value_that_is_no_grey_level_keeps_the_inputs_as_floats(rng, odd):
+    pixels = rng.integers(0, 256, (300, 333), np.uint8)
+    whole, divisor = as_bytes(x := pixels / np.float32(255))
+    assert divisor == 255 and (whole == pixels).all()
+    x[-1, -1] = odd
+    assert as_bytes(x)[0] is x
 
 
 @pytest.mark.parametrize("settings", [{}, {"solver": "sgd", "momentum": 0, "learning_rate": "adaptive"}])

@@ -33,20 +33,6 @@ def is_square(size: int) -> bool:
     return size >= MIN_PIXELS and math.isqrt(size) ** 2 == size
 
 
-def as_bytes(x: NDArray[Any]) -> tuple[NDArray[Any], int]:
-    """Return (uint8 values, divisor) if that gives back float32 `x` to the bit, and otherwise (x, 1)."""
-    for divisor in (1, 255, 256) if x.dtype == np.float32 else ():
-        whole = np.empty(x.shape, np.uint8)
-        for chunk, into in zip(_chunks(x), _chunks(whole), strict=True):
-            with np.errstate(all="ignore"):
-                np.copyto(into, chunk * np.float32(divisor) + np.float32(0.5), casting="unsafe")
-            if not (into / np.float32(divisor) == chunk).all():
-                break
-        else:
-            return whole, divisor
-    return x, 1
-
-
 def _grey_levels(x: NDArray[Any]) -> NDArray[np.uint8] | None:
     """Images as 0-255, if they hold whole numbers in that range, or such numbers over 255 or 256."""
     if not (is_square(x.shape[1]) if x.ndim == 2 else x[0].size >= MIN_PIXELS):
