@@ -6,10 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from inkgrad.data.decoding import decode_all
-from inkgrad.data.source import SPLIT_WORDS, Samples, Source, natural_order
+from inkgrad.data.source import IMAGE_SUFFIXES, SPLIT_WORDS, Samples, Source, natural_order
 from inkgrad.errors import DataError
-
-SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".heic", ".heif"}
 
 
 def open_pictures(folder: Path) -> Source:
@@ -43,7 +41,7 @@ def visible(folder: Path) -> list[Path]:
 def _pictures(folder: Path, first_only: bool = False) -> list[Path]:
     found: list[Path] = []
     for path in visible(folder):
-        if path.suffix.lower() in SUFFIXES:
+        if path.suffix.lower() in IMAGE_SUFFIXES:
             found.append(path)
         elif path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):  # not a link back up
             found += _pictures(path, first_only)

@@ -9,7 +9,7 @@ from typing import Any
 
 from inkgrad.data import arrays, arrow, delimited, folders, idx, named, pickles
 from inkgrad.data.objects import open_object
-from inkgrad.data.source import Samples, Source, joined, natural_order, split_in
+from inkgrad.data.source import IMAGE_SUFFIXES, Samples, Source, joined, natural_order, split_in
 from inkgrad.data.streams import reading, unpacked
 from inkgrad.errors import DataError
 
@@ -44,7 +44,7 @@ def _open_file(path: Path) -> Source:
         raise DataError(f"{path} is a pipe or a device; save its content to a file first")
     with reading(path), unpacked(path) as (stream, _):
         start = stream.read(64)
-    if path.suffix.lower() in folders.SUFFIXES:
+    if path.suffix.lower() in IMAGE_SUFFIXES:
         return Source("picture", {"train": partial(folders.read_picture, path)})
     if start.startswith(b"\0\0") or idx.NAME.fullmatch(path.name):
         return idx.open_idx_file(path)
@@ -99,7 +99,7 @@ def _data_files(folder: Path) -> dict[str, list[Path]]:
     by_format: dict[str, list[Path]] = {}
     level = [folder]
     for _ in range(SEARCH_DEPTH + 1):
-        inside = [p for parent in level for p in folders.visible(parent) if p.suffix not in folders.SUFFIXES]
+        inside = [p for parent in level for p in folders.visible(parent) if p.suffix not in IMAGE_SUFFIXES]
         for path in inside:
             if (format := _format_by_name(path)) and path.is_file():
                 by_format.setdefault(format, []).append(path)

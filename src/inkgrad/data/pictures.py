@@ -14,16 +14,14 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, UnidentifiedImageError
 
+from inkgrad.data.source import IMAGE_SUFFIXES
 from inkgrad.errors import DataError
 from inkgrad.files import PathLike
 
 Source = PathLike | bytes | Image.Image | NDArray[Any]
 Grey = NDArray[np.uint8]
 
-SUFFIXES = frozenset((
-    ".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".pbm", ".pgm", ".ppm",
-    ".heic", ".heif", ".pdf",
-))  # fmt: skip
+SUFFIXES = IMAGE_SUFFIXES | {".pdf"}
 MAX_PIXELS = 120_000_000
 MAX_PAGES = 2_000
 PDF_DPI = 200

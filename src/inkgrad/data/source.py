@@ -15,6 +15,9 @@ SPLIT_WORDS = {
     "valid": {"valid", "validation", "val", "dev"},
     "test": {"test", "testing", "testset", "t10k"},
 }
+IMAGE_SUFFIXES = frozenset((
+    ".png", ".jpg", ".jpeg", ".jfif", ".webp", ".bmp", ".gif", ".tif", ".tiff", ".pbm", ".pgm", ".ppm", ".heic", ".heif"
+))  # fmt: skip
 
 
 class Samples(NamedTuple):

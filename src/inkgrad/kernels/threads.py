@@ -18,6 +18,7 @@ from inkgrad.kernels.compiler import CONFIG, compile_native
 from inkgrad.kernels.memory import address, aligned, empty
 
 MAX_THREADS = 256
+MOST_BY_DEFAULT = 8  # small networks have too few tasks for more
 SCRATCH = 1 << 18  # numbers that a task may use as it likes; sized for float64
 
 if sys.platform == "win32":
@@ -38,8 +39,7 @@ _board = aligned(np.zeros(scheduler.QUEUES + MAX_THREADS * scheduler.LINE), np.i
 _BOARD = address(_board)
 _workers: list[tuple[threading.Thread, queue.SimpleQueue[bool]]] = []
 _in_use = threading.Lock()
-# Small networks have too few tasks for more. Numba's figure follows the process's affinity.
-_threads = min(CONFIG.NUMBA_NUM_THREADS, 8)
+_threads = min(CONFIG.NUMBA_NUM_THREADS, MOST_BY_DEFAULT)  # Numba's figure follows the process's affinity
 
 
 def get_threads() -> int:

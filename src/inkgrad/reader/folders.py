@@ -1,13 +1,13 @@
 """Turning the paths a user names into the pictures to read."""
 
 import os
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from inkgrad.data.pictures import SUFFIXES
+from inkgrad.data.source import natural_order
 from inkgrad.errors import DataError
 from inkgrad.files import PathLike
 from inkgrad.reader.annotate import ANNOTATED_SUFFIXES
@@ -60,14 +60,10 @@ def _search(folder: Path, short_name: Path, above: frozenset[Path] = frozenset()
     except OSError as error:
         yield Found(str(folder), problem=error.strerror)
         return
-    for name, is_folder in sorted(entries, key=lambda entry: (_natural(entry[0]), entry)):
+    for name, is_folder in sorted(entries, key=lambda entry: (natural_order(entry[0].casefold()), entry)):
         if name.startswith(".") or name == "__MACOSX" or name.endswith(ANNOTATED_SUFFIXES):
             continue
         if is_folder:
             yield from _search(folder / name, short_name / name, above | {real})
         elif Path(name).suffix.lower() in SUFFIXES:
             yield Found(str(folder / name), str(short_name / name))
-
-
-def _natural(name: str) -> str:
-    return re.sub("[0-9]+", lambda digits: digits[0].zfill(20), name.casefold())

@@ -16,7 +16,7 @@ import numpy as np
 
 from inkgrad.errors import InkgradError, require
 from inkgrad.kernels.memory import Array
-from inkgrad.kernels.threads import get_threads
+from inkgrad.kernels.threads import MOST_BY_DEFAULT, get_threads
 from inkgrad.sweeps.identity import is_yours
 from inkgrad.sweeps.trial import Outcome, Trials
 
@@ -105,7 +105,7 @@ def _work(token: str, parcel: Array, task: Task, threads: int | None, fit: bool)
     if (trials := _unpacked.get(token)) is None:
         _unpacked.clear()
         trials = _unpacked[token] = pickle.loads(parcel.data)
-    threads = threads or min(require("distributed", "cluster").get_worker().state.nthreads, 8)
+    threads = threads or min(require("distributed", "cluster").get_worker().state.nthreads, MOST_BY_DEFAULT)
     return _attempt(trials, task, threads, fit)
 
 
