@@ -73,6 +73,13 @@ def test_unsure_readings_are_marked_in_every_format():
     assert records(*arguments)[0]["review"] and not records("scans/10.jpg", "--review-below", "0.1")[0]["review"]
 
 
+@pytest.mark.parametrize("unsure, mark", [(True, "yes"), (False, "no")])
+def test_a_table_marks_a_doubtful_page_whose_numbers_are_all_sure(unsure, mark):
+    write_csv([Reading([Number("12", 0.99)], unsure=unsure)], table := io.StringIO())
+    (row,) = csv.DictReader(io.StringIO(table.getvalue()))
+    assert (row["review"], row["page_review"], row["error"]) == ("no", mark, "")
+
+
 def test_cells_cannot_run_as_formulas():
     numbers = [Number(text, 1, raw=text) for text in ("-3-4", "-3.5")]
     write_csv([Reading(numbers, file="=1+1.png")], table := io.StringIO())

@@ -78,6 +78,15 @@ def test_a_pattern_rereads_the_pile_and_keeps_corrections(api):
     assert api.get("files").json()["hints"]["pattern"] == "#{7,8}"
 
 
+def test_a_new_threshold_changes_the_flags_without_reading_again(api):
+    add(api, "sheet.png", encoded(SHEET))
+    for threshold, flags in ((1, ["unsure"]), (0, [])):
+        api.put("hints", json={"review_below": threshold}).raise_for_status()
+        (file,) = api.get("files").json()["files"]
+        assert not file["pending"]
+        assert [number["flags"] for number in file["pages"][0]["numbers"]] == [flags] * 3
+
+
 def test_a_roster_flags_strangers_and_duplicates_until_they_are_corrected(api):
     roster = "Name;Year;Pupil\r\nZoë;1;2038\r\nAl;2;5596\r\n".encode("utf-8-sig")
     assert "Year, Pupil" in api.put("roster", content=roster).json()["error"]

@@ -10,7 +10,8 @@ from inkgrad.data.predictions import inert
 from inkgrad.reader.results import Number, Reading
 
 CSV_COLUMNS = (
-    "file", "page", "line", "text", "confidence", "review", "flags", "raw", "left", "top", "right", "bottom", "error"
+    "file", "page", "line", "text", "confidence", "review", "flags", "raw", "left", "top", "right", "bottom",
+    "page_review", "error",
 )  # fmt: skip
 
 
@@ -32,15 +33,16 @@ def write_csv(readings: Iterable[Reading], stream: TextIO) -> None:
     table = csv.writer(stream, lineterminator="\n")
     table.writerow(CSV_COLUMNS)
     for reading in readings:
-        start = [inert(_printable(reading.file)), reading.page]
+        start, page_review = [inert(_printable(reading.file)), reading.page], "yes" if reading.review else "no"
         for number in reading.numbers:
             review, flags = "yes" if number.review else "no", " ".join(number.flags)
             cells = number.line, inert(number.text), number.confidence, review, flags, inert(number.raw)
-            table.writerow([*start, *cells, *number.box, ""])
+            table.writerow([*start, *cells, *number.box, page_review, ""])
         if not reading.numbers:
             confidence = reading.confidence if reading.error is None else ""
-            review, error = "yes" if reading.review else "no", inert(reading.error or "")
-            table.writerow([*start, "", "", confidence, review, *[""] * 6, error])
+            table.writerow(
+                [*start, "", "", confidence, page_review, *[""] * 6, page_review, inert(reading.error or "")]
+            )
 
 
 def write_jsonl(readings: Iterable[Reading], stream: TextIO) -> None:

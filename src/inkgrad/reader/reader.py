@@ -74,10 +74,16 @@ class Reader:
     def read_picture(self, picture: Picture, name: str = "") -> Reading:
         """Read a page that `inkgrad.data.pictures.open_pages` gave."""
         numbers, confidence = read_page(picture, self._recogniser, self.pattern, self.choices)
-        for number in numbers:
+        return self.flag_unsure(Reading(numbers, confidence, file=name, page=picture.page, size=picture.size))
+
+    def flag_unsure(self, reading: Reading) -> Reading:
+        """Mark what is below this reader's threshold, clear the mark on the rest, and return the reading."""
+        reading.unsure = reading.confidence < self.review_below
+        for number in reading.numbers:
+            number.flags = [flag for flag in number.flags if flag != "unsure"]
             if number.text and number.confidence < self.review_below:
                 number.flags.append("unsure")
-        return Reading(numbers, confidence, confidence < self.review_below, name, picture.page, picture.size)
+        return reading
 
     def read_files(self, paths: Iterable[PathLike], *, annotate: PathLike | None = None) -> Iterator[Reading]:
         """Yield a reading for each page of each file, in order. Folders are searched, and `-` is stdin.

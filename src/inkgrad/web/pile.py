@@ -73,7 +73,8 @@ class Pile:
             reader = Reader(self._model, pattern=pattern, choices=choices, review_below=hints.review_below)
             self._store.save_settings(changes)
             self.hints, self.reader = hints, reader
-            self._read_with = hashlib.sha256(json.dumps([self._model_digest, asdict(hints)]).encode()).hexdigest()
+            steering = asdict(hints) | {"review_below": None}  # the threshold changes flags, and no reading
+            self._read_with = hashlib.sha256(json.dumps([self._model_digest, steering]).encode()).hexdigest()
             self._changed.notify()
 
     def add(self, name: str, content: bytes) -> str:
@@ -124,7 +125,8 @@ class Pile:
         }
         hints = [hint for hint in (reader.pattern, reader.choices) if hint is not None]
         for row in page_rows:
-            files[row["file"]].pages[row["id"]] = with_checks(_from_json(row["reading"]), checks[row["id"]], hints)
+            reading = reader.flag_unsure(_from_json(row["reading"]))
+            files[row["file"]].pages[row["id"]] = with_checks(reading, checks[row["id"]], hints)
         if reader.choices is not None:
             flag_duplicates(reading for file in files.values() for reading in file.pages.values())
         return list(files.values())
