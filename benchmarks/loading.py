@@ -148,8 +148,9 @@ def compare(form, path, x, y):
 
 
 def measure(form, path, pixels):
-    shown = subprocess.check_output([sys.executable, "-c", RELAY, MEASURE, str(path)])
-    seconds, peak = map(float, shown.split())
+    """The best of three new processes: a virtual machine may be slow to hand over memory it has never used."""
+    runs = [subprocess.check_output([sys.executable, "-c", RELAY, MEASURE, str(path)]) for _ in range(3)]
+    seconds, peak = min(tuple(map(float, shown.split())) for shown in runs)
     print(
         f"{form}, {pixels // 784:,} images: {seconds:.2f} s, peak {peak / 1e6:.0f} MB, {peak / pixels:.2f}x the pixels"
     )

@@ -34,9 +34,9 @@ def readings(recogniser: Recogniser, count: int, seed: int) -> tuple[NDArray[np.
 
 if __name__ == "__main__":
     recogniser = load_recogniser(sys.argv[1] if len(sys.argv) > 1 else None)
-    fit = LogisticRegression(fit_intercept=False).fit(*readings(recogniser, 700, seed=10))
+    fit = LogisticRegression(fit_intercept=False).fit(*readings(recogniser, 2500, seed=10))
     print("WEIGHTS =", tuple(fit.coef_[0].round(2).tolist()))
-    rows, right = readings(recogniser, 400, seed=11)
+    rows, right = readings(recogniser, 1000, seed=11)
     confidence, table = fit.predict_proba(rows)[:, 1], []
     for low, high in pairwise((0, 0.5, 0.7, 0.9, 0.97, 1)):
         some = (low < confidence) & (confidence <= high)

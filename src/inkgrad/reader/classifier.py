@@ -89,7 +89,7 @@ class ClassifierReader:
         masks = _separate(strip)
         spans = np.array([np.flatnonzero(mask.any(axis=0))[[0, -1]] for mask in masks]).reshape(-1, 2)
         said: list[str] = [""] * len(masks)
-        for character, column in self._guide.look(strip)[0].best_path() if masks else ():
+        for character, column in self._guide.glance(strip)[0].best_path() if masks else ():
             said[int(np.maximum(spans[:, 0] - column, column - spans[:, 1]).argmin())] += character
         strip.pieces = []
         for mask, (left, right), text in zip(masks, spans, said, strict=True):

@@ -5,7 +5,7 @@ from math import exp, log
 from inkgrad.reader.decode import Guesses
 
 # A logistic regression on `features`, fitted on drawn photographs by benchmarks/reader_confidence.py.
-WEIGHTS = (0.19, 0.54, 0.39)
+WEIGHTS = (0.43, 0.63, 0.29)
 _SUREST = 0.999
 
 

@@ -58,22 +58,28 @@ class LineReader:
         self._network = model.network
         self._by_width: dict[int, Model] = {}  # a Model replays its pass, which is faster than running it anew
 
-    def look(self, strip: Strip) -> Sequence[Frames]:
-        """The network's frames for the first view of a line, and for the others too if that leaves any doubt."""
-        first = self._frames(strip, VIEWS[:1])
-        said = np.array([column for _, column in first[0].best_path()] or [-np.inf])
+    def glance(self, strip: Strip) -> tuple[Frames, Strip]:
+        """The network's frames for the first view of a line, and the line as it was shown."""
+        (first,) = self._frames(strip, VIEWS[:1])
+        said = np.append(first.columns[first.chances[:, 0] < 0.1], -np.inf)  # where there is surely a character
         if any(np.abs(said - column).min() > 0.45 * strip.height for column in strip.upright_strokes()[::3]):
             # A 1 drawn with a mouse can pass for the side of a box, which never leans.
             strip = strip.leaning()
-            first = self._frames(strip, VIEWS[:1])
-        text, chance = next(iter(first[0].texts.items()))
+            (first,) = self._frames(strip, VIEWS[:1])
+        return first, strip
+
+    def look(self, strip: Strip) -> Sequence[Frames]:
+        """A glance, and the other views too if that leaves any doubt."""
+        first, strip = self.glance(strip)
+        text, chance = next(iter(first.texts.items()))
         if chance > _BEYOND_DOUBT or (len(text) > 10 and text.count(OTHER) > 0.8 * len(text)):
-            return first
+            return [first]
         # Cramped or sprawling writing is stretched to the usual spacing.
-        columns = [column for character, column in first[0].best_path() if character not in ".,"]
+        columns = [column for character, column in first.best_path() if character not in ".,"]
         pitch = np.median(np.diff(columns)) / strip.height if len(columns) > 2 else _USUAL_PITCH
         to_usual = min(max(_USUAL_PITCH / float(pitch), 0.7), 1.6)
-        return first + self._frames(strip, [(tall, stretch * to_usual, ruled) for tall, stretch, ruled in VIEWS[1:]])
+        others = [(tall, stretch * to_usual, ruled) for tall, stretch, ruled in VIEWS[1:]]
+        return [first, *self._frames(strip, others)]
 
     def chances(self, guesses: Guesses) -> Guesses:
         return calibrated(guesses)

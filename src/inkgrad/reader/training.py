@@ -22,6 +22,7 @@ from inkgrad.training.learner import Learner
 
 EPOCHS, LINES_PER_EPOCH = 80, 16_000
 TUNING_EPOCHS, TUNING_LINES_PER_EPOCH = 8, 2_000
+_LR, _TUNING_LR = 3e-3, 1e-3
 
 
 def train_reader(
@@ -65,12 +66,12 @@ def train_reader(
         optim.Muon(network.parameters(), weight_decay=0.05),
         nn.CTCLoss(),
         metrics={"exact": exact_lines},
-        batch_size=64,
+        batch_size=32 if examples else 64,
         seed=seed,
         callbacks=[_NewLines(lines_of), *callbacks],
     )
-    usual_epochs, lr, schedule = (EPOCHS, 3e-3, trapezoid) if data is None else (TUNING_EPOCHS, 4e-4, optim.one_cycle)
-    learner.fit(usual_epochs if epochs is None else epochs, lr, schedule=schedule, resume=resume)
+    usual_epochs, lr = (TUNING_EPOCHS, _TUNING_LR) if examples else (EPOCHS, _LR)
+    learner.fit(usual_epochs if epochs is None else epochs, lr, schedule=trapezoid, resume=resume)
     learner.save(out)
     return learner
 
