@@ -29,6 +29,8 @@ _REST = ctypes.cast(_give_up_core, ctypes.c_void_p).value
 
 
 class _Scratch(threading.local):
+    alone = False
+
     def __init__(self) -> None:
         self.array = empty((SCRATCH,), np.float64)
         self.address = address(self.array)
@@ -55,11 +57,16 @@ def set_threads(count: int) -> None:
     _threads = int(count)
 
 
+def work_alone() -> None:
+    """Let the calling thread do all its own tasks from now on. For one of several that already fill the cores."""
+    _scratch.alone = True
+
+
 def run(calls: bytes, tasks: int, repeats: int = 1) -> None:
     """Run packed kernel calls, of which the largest has `tasks` tasks. Releases the GIL."""
     lead, count, team = _native()[0], len(calls) // (8 * scheduler.WORDS), min(_threads, tasks)
     # While another Python thread has the workers, this one does all its own tasks.
-    if team <= 1 or not _in_use.acquire(blocking=False):
+    if team <= 1 or _scratch.alone or not _in_use.acquire(blocking=False):
         lead(calls, count, repeats, _scratch.address, None, 1, None)
         return
     try:

@@ -4,12 +4,14 @@ import os
 from collections import Counter, deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from itertools import chain, islice
 from math import prod
 from pathlib import Path
 
 from inkgrad.data.pictures import Picture, Source, open_pages
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.files import PathLike
+from inkgrad.kernels.threads import work_alone
 from inkgrad.nn.model import Model
 from inkgrad.nn.modelfile import load
 from inkgrad.reader.alphabet import CLASSES
@@ -103,11 +105,12 @@ class Reader:
         flag_duplicates(held)
         yield from held
 
-    def _read_ahead(self, files: Iterable[Found], annotate: Path | None) -> Iterator[Reading]:
+    def _read_ahead(self, files: Iterator[Found], annotate: Path | None) -> Iterator[Reading]:
         threads = min(os.cpu_count() or 1, _MOST_THREADS)
-        with ThreadPoolExecutor(threads) as pool:
+        first = list(islice(files, 2))  # a single file has the kernels' threads to itself
+        with ThreadPoolExecutor(threads, initializer=work_alone if len(first) > 1 else None) as pool:
             waiting: deque[Future[list[Reading]]] = deque()
-            for file in files:
+            for file in chain(first, files):
                 waiting.append(pool.submit(self._read_file, file, annotate))
                 if len(waiting) > 4 * threads:
                     yield from waiting.popleft().result()
