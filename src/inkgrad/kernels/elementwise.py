@@ -36,7 +36,7 @@ def drop(x: Array, rate: float, key: Array, layer: int) -> Array:
 
 def apply(kernel: Kernel, out: Array, *arguments: Any) -> Array:
     """Fill `out` by `kernel(out, *arguments, size, tasks)`."""
-    tasks = tasks_for(4 * out.size)
+    tasks = tasks_for(2 * out.size)
     kernel(tasks, out, *arguments, out.size, tasks)
     return out
 

@@ -11,7 +11,7 @@ from inkgrad.kernels.pointers import Floats, Ints, real, share
 
 def cross_entropy(logits: Array, labels: Array, smoothing: float) -> tuple[Array, Array]:
     n, classes = logits.shape
-    tasks = tasks_for(64 * logits.size, most=16)
+    tasks = tasks_for(32 * logits.size, most=16)
     parts, gradient = empty((tasks,), logits.dtype), empty(logits.shape, logits.dtype)
     _cross_entropy(tasks, logits, labels, smoothing, parts, gradient, n, classes, tasks)
     return add_parts(parts, empty((), logits.dtype)), gradient

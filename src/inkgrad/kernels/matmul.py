@@ -109,7 +109,7 @@ def matmul_stack(
 
 def add_parts(parts: Array, out: Array, *, relu: bool = False, step: Array | None = None) -> Array:
     """Sum over the first axis, always in the same order."""
-    tasks = tasks_for(2 * parts.size)
+    tasks = tasks_for(parts.size)
     tiles.add_parts(tasks, parts, relu, step, out, len(parts), out.size, tasks)
     return out
 

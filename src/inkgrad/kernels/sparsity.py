@@ -12,6 +12,7 @@ from inkgrad.kernels.pointers import Bits, Floats, Pixels, given, share
 from inkgrad.kernels.tiles import SLIM_VECTORS, WORD
 
 _VECTORS = WORD // LANES
+_STRIDE = WORD + 16  # an odd number of cache lines, so that a column's do not evict each other
 
 
 def worth_scanning(columns: int) -> bool:
@@ -23,12 +24,13 @@ def scan(x: Array, dtype: DTypeLike, scale: float = 1.0, offset: float = 0.0, bo
     """Return `x * scale + offset` for an (m, k) batch, with a map of where x is not zero, and one for x.T."""
     m, k = x.shape
     bands, words = -(-m // WORD), -(-k // WORD)
-    stride = (-(-k // 16) | 1) * 16  # an odd number of cache lines, so that a column's do not evict each other
-    values, live = empty((m, stride), dtype), empty((words, bands * WORD), np.uint64)
+    # Stored WORD columns at a time. In whole rows, one thread's prefetching would keep taking the next thread's part.
+    values, live = empty((words, m, _STRIDE), dtype), empty((words, bands * WORD), np.uint64)
     live_transposed = empty((bands, words * WORD), np.uint64) if both_ways else None
     k_parts = min(words, tasks_for(2 * x.size, most=2))
-    _scan(k_parts * bands, x, values, live, live_transposed, m, k, stride, k_parts)
-    return Matrix(values, grid((m, stride)), grid((k, 1)), scale, offset, live, live_transposed)
+    _scan(k_parts * bands, x, values, live, live_transposed, m, k, k_parts)
+    columns = grid((words, m * _STRIDE), (WORD, 1))._replace(count=k)
+    return Matrix(values, grid((m, _STRIDE)), columns, scale, offset, live, live_transposed)
 
 
 @Kernel
@@ -41,7 +43,6 @@ def _scan(
     live_transposed: Bits,
     m: int,
     k: int,
-    stride: int,
     k_parts: int,
 ) -> None:
     bands, words = (m + WORD - 1) // WORD, (k + WORD - 1) // WORD
@@ -52,7 +53,7 @@ def _scan(
             square[r] = 0
         for r in range(min(WORD, m - top)):
             row = load(blank, x + ((top + r) * k + left), k - left)
-            store(values + ((top + r) * stride + left), row, k - left)
+            store(values + (word * m + top + r) * _STRIDE, row, k - left)
             square[r] = nonzero_bits(row)
         if given(live_transposed):
             _transpose_bits(square, live_transposed + (top * words + left))
