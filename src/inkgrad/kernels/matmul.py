@@ -125,9 +125,10 @@ def _plan(m: int, n: int, k: int, may_cut_k: bool, sparse: bool) -> tuple[int, i
     wanted = 1 if work < _SHARED_WORK else min(64, max(2, work // _TASK_WORK))
     m_parts = n_parts = k_parts = 1
     m_unit = WORD if sparse and m >= 4 * WORD else 8
+    follows_b = k >= 2 * max(m, WORD) and (sparse or n >= m)  # B is a layer's weights, or A was scanned that way
     while m_parts * n_parts * k_parts * 2 <= wanted or -(-m // m_parts) + m_unit > MAX_ROWS:
         height, width, depth = m // m_parts, n // n_parts, k // k_parts
-        if may_cut_k and depth >= 4 * WORD and (depth > 8 * m or (k_parts == 1 and k >= 2 * m)):
+        if may_cut_k and ((depth >= 4 * WORD and depth > 8 * m) or (k_parts == 1 and follows_b)):
             k_parts *= 2
         elif height >= 256:
             m_parts *= 2
