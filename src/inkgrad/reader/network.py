@@ -17,7 +17,7 @@ from inkgrad.nn.model import Model
 from inkgrad.nn.modelfile import load
 from inkgrad.reader.alphabet import CLASSES, DIGITS, FRAME_WIDTH, LINE_HEIGHT, OTHER
 from inkgrad.reader.confidence import calibrated
-from inkgrad.reader.decode import Frames, Guesses
+from inkgrad.reader.decode import Frames, Guesses, guess
 from inkgrad.reader.strips import MARGIN, VIEWS, Strip, View
 
 SHIPPED_MODEL = Path(__file__).with_name("reader.safetensors")
@@ -71,7 +71,7 @@ class LineReader:
     def look(self, strip: Strip) -> Sequence[Frames]:
         """A glance, and the other views too if that leaves any doubt."""
         first, strip = self.glance(strip)
-        text, chance = next(iter(first.texts.items()))
+        text, chance = next(iter(guess([first]).items()))
         if chance > _BEYOND_DOUBT or (len(text) > 10 and text.count(OTHER) > 0.8 * len(text)):
             return [first]
         # Cramped or sprawling writing is stretched to the usual spacing.
