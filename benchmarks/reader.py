@@ -91,7 +91,7 @@ def accuracy(folders: list[Path], peer: str | None, model: Path | None) -> None:
 
 
 def speed(folders: list[Path], every: int) -> None:
-    """Files to text, with models loaded. The peer's pipeline is slow, so it gets a tenth of the files."""
+    """Files to text with models loaded, at each side's best of three. The slow pipeline gets a tenth of the files."""
 
     def ours(files: list[Path]) -> object:
         return list(Reader().read_files(files))
@@ -113,7 +113,8 @@ def speed(folders: list[Path], every: int) -> None:
         crops = [file for file in files if open_grey(file).size <= CROP_PIXELS]
         trials = ("recogniser, crops", crops, False), ("recogniser", files, False), ("pipeline", files[::10], True)
         for name, some, detect in filter(lambda trial: trial[1], trials):
-            mine, peer = each(ours, some), each(partial(theirs, detect=detect), some)
+            turns = [(each(ours, some), each(partial(theirs, detect=detect), some)) for _ in range(3)]
+            mine, peer = np.min(turns, axis=0).tolist()
             rows.append([folder.name, len(some), name, mine, round(peer, 1), peer / mine])
     print_table(["folder", "files", "RapidOCR's", "inkgrad, ms each", "RapidOCR, ms each", "ratio"], rows)
 
