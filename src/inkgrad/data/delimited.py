@@ -63,6 +63,8 @@ class _Reader:
 
     def samples(self) -> Samples:
         table, inner = self._table, self._inner
+        # Once it has freed something this large, glibc stops handing each block's scratch back to the system.
+        np.empty(64 * BLOCK_CHARACTERS, np.uint8)
         for block in self._blocks():
             first_line = self._lines_done + 1
             plain = _plain_numbers(block, self._separator, len(table.names))
