@@ -21,7 +21,7 @@ from inkgrad.reader.decode import Frames, Guesses, guess
 from inkgrad.reader.strips import MARGIN, VIEWS, Strip, View
 
 SHIPPED_MODEL = Path(__file__).with_name("reader.safetensors")
-_WIDEST_REPLAYED = 1024
+_WIDEST_REPLAYED = 512  # a recording keeps its buffers, and there is one for each width
 _BEYOND_DOUBT = 0.97
 _USUAL_PITCH = 0.8  # from one digit to the next, in line heights
 _DIGIT_BONUS = 0.5  # added to digits' logits: the network drops an odd digit more often than it invents one
