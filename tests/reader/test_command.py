@@ -45,6 +45,14 @@ def test_a_folder_is_read_in_natural_order():
     ]
 
 
+def test_a_name_without_a_number_comes_before_its_numbered_copies(tmp_path):
+    names = ["scan.png", "Scan2.png", "scan10.png", "take.2.png", "take.10.png"]
+    (folder := tmp_path / "copies").mkdir()
+    for name in names:
+        (folder / name).write_bytes(Path("scans/blank.png").read_bytes())
+    assert [Path(record["file"]).name for record in records("copies")] == names
+
+
 def test_jsonl_has_the_documented_fields():
     (record,) = records("scans/2.png")
     assert record.keys() >= {"file", "page", "text", "confidence", "numbers"}

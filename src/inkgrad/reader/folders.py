@@ -60,10 +60,15 @@ def _search(folder: Path, short_name: Path, above: frozenset[Path] = frozenset()
     except OSError as error:
         yield Found(str(folder), problem=error.strerror)
         return
-    for name, is_folder in sorted(entries, key=lambda entry: (natural_order(entry[0].casefold()), entry)):
+    for name, is_folder in sorted(entries, key=lambda entry: (_listing_order(entry[0]), entry)):
         if name.startswith(".") or name == "__MACOSX" or name.endswith(ANNOTATED_SUFFIXES):
             continue
         if is_folder:
             yield from _search(folder / name, short_name / name, above | {real})
         elif Path(name).suffix.lower() in SUFFIXES:
             yield Found(str(folder / name), str(short_name / name))
+
+
+def _listing_order(name: str) -> list[object]:
+    """Part by part, so that a suffix does not put scan.png after scan2.png."""
+    return [natural_order(part) for part in name.casefold().split(".")]
