@@ -59,7 +59,7 @@ class Reader:
         first, *rest = self.read_pages(source)
         first.numbers += [number for page in rest for number in page.numbers]
         first.confidence = round(prod(page.confidence for page in (first, *rest)), 4)
-        first.unsure = first.confidence < self.review_below
+        self.flag_unsure(first)
         if self.choices is not None:
             flag_duplicates([first])
         return first
