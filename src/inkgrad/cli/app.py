@@ -1,6 +1,7 @@
 """The `inkgrad` program: gathers the commands and turns a user's mistake into one line."""
 
 import importlib
+import io
 import pkgutil
 import sys
 import warnings
@@ -39,6 +40,9 @@ def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
 
 
 def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # redirected, it would take the system's code page
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     warnings.showwarning = _show_warning
     try:
         app(prog_name="inkgrad")

@@ -7,6 +7,9 @@ import typer
 from inkgrad.errors import InkgradError
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object, and nothing else, on stdout.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace the output file if it exists. An input is never replaced.")
+]
 Threads = Annotated[int | None, typer.Option(min=1, help="Threads to use. The result does not depend on it.")]
 
 
