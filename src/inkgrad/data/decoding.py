@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +16,7 @@ PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
 
 
 def decode_all(images: Iterable[Any], count: int) -> NDArray[Any]:
-    """Stack `count` images. Files, encoded bytes and PIL images become grey; arrays keep their values."""
+    """Stack `count` images. Arrays keep their values. Pictures become grey, or all RGB if any has colour."""
     x, done = np.empty(0), 0
     for image in images:
         try:
@@ -23,6 +24,11 @@ def decode_all(images: Iterable[Any], count: int) -> NDArray[Any]:
             if not done:
                 require_within_limit(count * pixels.nbytes)
                 x = np.empty((count, *pixels.shape), pixels.dtype)
+            if pixels.shape == (*x.shape[1:], 3):
+                require_within_limit(count * pixels.nbytes)
+                x = np.repeat(x[..., None], 3, axis=-1)
+            elif x.shape[1:] == (*pixels.shape, 3):
+                pixels = np.repeat(pixels[..., None], 3, axis=-1)
             if pixels.shape != x.shape[1:]:
                 raise DataError(f"its shape is {pixels.shape}, but those before it have {x.shape[1:]}; resize it")
         except DataError as error:
@@ -45,9 +51,11 @@ def _decode(image: Any) -> NDArray[Any]:
     if isinstance(image, bytes) and (pixels := _small_grey_png(image)) is not None:
         return pixels
     if isinstance(image, bytes | str | os.PathLike) or hasattr(image, "getbands"):
-        from inkgrad.data.pictures import open_grey
+        from inkgrad.data.pictures import open_pages
 
-        return open_grey(image)
+        with closing(open_pages(image, colour=True)) as pages:
+            picture = next(pages)
+        return picture.grey if picture.colour is None else picture.colour
     if image is None:
         raise DataError("it is missing")
     try:

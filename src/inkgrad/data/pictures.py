@@ -1,4 +1,4 @@
-"""Opening pictures: any common format comes out upright, opaque and grey."""
+"""Opening pictures: any common format comes out upright and opaque, in grey and if asked in colour."""
 
 import io
 import os
@@ -19,12 +19,14 @@ from inkgrad.errors import DataError
 from inkgrad.files import PathLike
 
 Source = PathLike | bytes | Image.Image | NDArray[Any]
-Grey = NDArray[np.uint8]
+Grey = NDArray[np.uint8]  # (height, width)
+Colour = NDArray[np.uint8]  # (height, width, 3), RGB
 
 SUFFIXES = IMAGE_SUFFIXES | {".pdf"}
 MAX_PIXELS = 120_000_000
 MAX_PAGES = 2_000
 PDF_DPI = 200
+PDF_HEADER_WITHIN = 2**16  # bytes; mail and web servers leave their own lines before it
 
 # Named, because some of Pillow's other decoders start outside programs.
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "PPM", "WEBP", "TIFF")
@@ -43,11 +45,15 @@ _one_thread = threading.RLock()  # neither PDFium nor the warning filters are sa
 
 @dataclass(frozen=True)
 class Picture:
-    """One image or page. `size` is the upright original's (width, height); `grey` may be smaller."""
+    """One image or page. `size` is the upright original's (width, height); `grey` may be smaller.
+
+    `colour` has the size of `grey`. It is None unless it was asked for and some pixel is not grey.
+    """
 
     grey: Grey
     size: tuple[int, int]
     page: int = 1
+    colour: Colour | None = None
 
 
 def open_grey(source: Source) -> Grey:
@@ -60,21 +66,21 @@ def open_grey(source: Source) -> Grey:
         return next(pages).grey
 
 
-def open_pages(source: Source, *, enough: int | None = None) -> Generator[Picture, None, None]:
+def open_pages(source: Source, *, enough: int | None = None, colour: bool = False) -> Generator[Picture, None, None]:
     """Yield each page of a PDF or TIFF, or the one picture of any other source.
 
     With `enough`, a decoder that can save time by shrinking may do so, down to that longer side.
     """
     try:
         if isinstance(source, np.ndarray):
-            yield _picture(_from_array(source))
+            yield _picture(_from_array(source), colour)
         elif isinstance(source, Image.Image):
-            yield _picture(source)
+            yield _picture(source, colour)
         elif isinstance(source, bytes | bytearray | memoryview):
-            yield from _decode(io.BytesIO(source), enough)
+            yield from _decode(io.BytesIO(source), enough, colour)
         elif isinstance(source, str | os.PathLike):
             with Path(source).open("rb") as file:
-                yield from _decode(file, enough)
+                yield from _decode(file, enough, colour)
         else:
             raise DataError(f"expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
     except (DataError, MemoryError):
@@ -88,15 +94,15 @@ def open_pages(source: Source, *, enough: int | None = None) -> Generator[Pictur
         raise DataError(cause) from error
 
 
-def _decode(file: IO[bytes], enough: int | None) -> Iterator[Picture]:
+def _decode(file: IO[bytes], enough: int | None, colour: bool) -> Iterator[Picture]:
     if not file.seekable():
         file = io.BytesIO(file.read())
     start = file.read(16)
     file.seek(0)
     if not start:
         raise DataError("the file is empty")
-    if b"%PDF-" in start:
-        yield from _pdf_pages(file, enough)
+    if start.startswith(b"%PDF-"):
+        yield from _pdf_pages(file, enough, colour)
         return
     formats: tuple[str, ...] = _FORMATS
     if start[4:8] == b"ftyp":
@@ -104,22 +110,35 @@ def _decode(file: IO[bytes], enough: int | None) -> Iterator[Picture]:
 
         pillow_heif.register_heif_opener()
         formats = ("HEIF",)
-    with _one_thread, warnings.catch_warnings(action="ignore"):  # of size, which is checked below
-        image = Image.open(file, formats=formats)
+    try:
+        with _one_thread, warnings.catch_warnings(action="ignore"):  # of size, which is checked below
+            image = Image.open(file, formats=formats)
+    except UnidentifiedImageError:
+        file.seek(0)
+        if (header := file.read(PDF_HEADER_WITHIN).find(b"%PDF-")) < 0:
+            raise
+        file.seek(header)
+        yield from _pdf_pages(io.BytesIO(file.read()), enough, colour)
+        return
     # Other formats' further frames are animation, previews or depth maps.
     count = getattr(image, "n_frames", 1) if image.format == "TIFF" else 1
     _check_pages(count)
     for index in range(count):
         if index:
             image.seek(index)
-        yield _picture(image, index + 1, enough)
+        yield _picture(image, colour, index + 1, enough)
 
 
-def _pdf_pages(file: IO[bytes], enough: int | None) -> Iterator[Picture]:
+def _pdf_pages(file: IO[bytes], enough: int | None, colour: bool) -> Iterator[Picture]:
     import pypdfium2
 
     with _one_thread:
-        document = pypdfium2.PdfDocument(file)
+        try:
+            document = pypdfium2.PdfDocument(file)
+        except pypdfium2.PdfiumError as error:
+            if "password" in str(error).lower():
+                raise DataError("the PDF needs a password; open it and save or print a copy without one") from error
+            raise
         document.init_forms()
         count = len(document)
     try:
@@ -129,9 +148,9 @@ def _pdf_pages(file: IO[bytes], enough: int | None) -> Iterator[Picture]:
                 width, height = (max(1, round(points * PDF_DPI / 72)) for points in page.get_size())
                 shrink = min(1, 2 * enough / max(width, height)) if enough else 1
                 _check_size(round(width * shrink), round(height * shrink))
-                with closing(page.render(scale=shrink * PDF_DPI / 72, grayscale=True)) as bitmap:
-                    grey = np.array(bitmap.to_pil().convert("L"))
-            yield Picture(grey, (width, height), index + 1)
+                with closing(page.render(scale=shrink * PDF_DPI / 72, grayscale=not colour)) as bitmap:
+                    grey, coloured = _arrays(bitmap.to_pil().convert("RGB" if colour else "L"))
+            yield Picture(grey, (width, height), index + 1, coloured)
     finally:
         with _one_thread:
             document.close()
@@ -149,34 +168,44 @@ def _check_size(width: int, height: int) -> None:
         raise DataError("the picture has no pixels")
 
 
-def _picture(image: Image.Image, page: int = 1, enough: int | None = None) -> Picture:
+def _picture(image: Image.Image, colour: bool, page: int = 1, enough: int | None = None) -> Picture:
     width, height = image.size
     _check_size(width, height)
     if enough and max(width, height) >= 2 * enough:
         shrink = enough / max(width, height)
-        image.draft("L", (max(1, int(width * shrink)), max(1, int(height * shrink))))
-    grey = _opaque_grey(image)
+        image.draft("RGB" if colour else "L", (max(1, int(width * shrink)), max(1, int(height * shrink))))
+    opaque = _opaque(image, "RGB" if colour and Image.getmodebase(image.mode) != "L" else "L")
     # Asked after decoding: the TIFF and HEIC decoders turn the picture themselves and clear the tag.
     orientation = image.getexif().get(_EXIF_ORIENTATION)
     if orientation in _UPRIGHT:
-        grey = grey.transpose(_UPRIGHT[orientation])
+        opaque = opaque.transpose(_UPRIGHT[orientation])
         if orientation >= 5:
             width, height = height, width
-    return Picture(np.array(grey), (width, height), page)
+    grey, coloured = _arrays(opaque)
+    return Picture(grey, (width, height), page, coloured)
 
 
-def _opaque_grey(image: Image.Image) -> Image.Image:
+def _arrays(image: Image.Image) -> tuple[Grey, Colour | None]:
+    if image.mode == "L":
+        return np.array(image), None
+    pixels = np.array(image)
+    # The sample settles nearly every colour picture without a pass over all of it.
+    is_grey = all((part[..., 0] == part[..., c]).all() for part in (pixels[::16, ::16], pixels) for c in (1, 2))
+    return np.array(image.convert("L")), None if is_grey else pixels
+
+
+def _opaque(image: Image.Image, mode: str) -> Image.Image:
     if image.mode.startswith(("I", "F")):
         return Image.fromarray(_to_bytes(np.asarray(image)))
     if image.mode == "LAB":
         return image.getchannel("L")
     if not image.has_transparency_data:
-        return image.convert("L")
+        return image.convert(mode)
     colour = image if image.mode in ("RGBA", "LA") else image.convert("RGBA")
     grey, alpha = colour.convert("L"), colour.getchannel("A")
     opacity = np.asarray(alpha)
     if opacity.min() == 255:
-        return grey
+        return colour.convert(mode)
     solid = np.array(grey.histogram(Image.fromarray(opacity > opacity.max() // 2)))
     if not solid.any():
         return Image.new("L", image.size, 255)
@@ -184,7 +213,7 @@ def _opaque_grey(image: Image.Image) -> Image.Image:
     # What is opaque is either a sheet with writing on it, to be continued, or the ink itself.
     is_sheet = solid.sum() > opacity.size / 2 and np.ptp(np.flatnonzero(solid)) > 32
     backdrop = median if is_sheet else 255 if median < 128 else 0
-    return Image.composite(grey, Image.new("L", image.size, backdrop), alpha)
+    return Image.composite(colour.convert(mode), Image.new("L", image.size, backdrop).convert(mode), alpha)
 
 
 def _from_array(array: NDArray[Any]) -> Image.Image:
