@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from inkgrad import datasets
-from inkgrad.data import decimals, delimited
+from inkgrad.data.formats import delimited
 from inkgrad.errors import DataError
 
 HEADER = ["label", *(f"pixel{i}" for i in range(784))]
@@ -113,19 +113,6 @@ def test_whole_numbers_of_any_length_are_parsed_exactly(tmp_path_factory, table)
     assert np.c_[samples.x, samples.labels.astype(int)].tolist() == [list(row) for row in table]
 
 
-@settings(max_examples=100, derandomize=True, deadline=None)
-@given(st.lists(st.floats(-1e20, 1e20).filter(lambda v: not 0 < abs(v) < 1e-20), min_size=2, max_size=6))
-def test_decimals_are_parsed_as_python_parses_them(values):
-    rows = [[form.format(value) for value in values] for form in ("{}", "{:.3f}", "{:.18e}", "{:G}")]
-    parsed = decimals.parse([";".join(row) for row in rows], ";", len(values))
-    np.testing.assert_array_max_ulp(parsed, np.array([[float(cell) for cell in row] for row in rows], np.float32))
-
-
-def test_whatever_is_no_plain_decimal_is_left_to_the_careful_parser():
-    assert np.isnan(decimals.parse(["", ".", "-", "1e", "e1", "1.2.3", "1e999", "1 ", "½", "1,2"], ",", 1)).all()
-    np.testing.assert_array_equal(decimals.parse(["1", "cat,.5"], ",", 2), [[np.nan, np.nan], [np.nan, 0.5]])
-
-
 @pytest.mark.parametrize("row", [0, 45])
 @pytest.mark.parametrize(
     ("column", "cell", "message"),
@@ -136,8 +123,8 @@ def test_whatever_is_no_plain_decimal_is_left_to_the_careful_parser():
         (0, "?", r"column 1 \(label\): '\?' is not"),
         (0, "inf", r"column 1 \(label\): 'inf' is not"),
         (0, "", r"column 1 \(label\): the cell is empty"),
-        (784, "", r"lacks a cell: it ends before column 785"),
-        (5, "1,5", "has 786 cells, where the table has 785"),
+        (784, "", r"column 785 \(pixel783\): the cell is empty"),
+        (5, "1,5", "has 786 cells, where the header has 785"),
     ],
 )
 def test_a_bad_cell_is_named_by_row_and_column(load, rows, row, column, cell, message):
@@ -188,5 +175,45 @@ def test_a_bad_first_row_is_not_taken_for_a_header(load, rows):
     ],
 )
 def test_what_is_ambiguous_or_no_table_says_why(load, content, message):
+    with pytest.raises(DataError, match=message):
+        load(content)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "kept"),
+    [
+        ("NO", [row * 37 % 11 * 1.7 for row in range(20)], True),
+        ("NO", [row * 3 for row in range(20)], True),
+        ("index", [row % 7 for row in range(20)], True),
+        ("ID", [row + 0.5 for row in range(20)], True),
+        ("No.", list(range(1, 21)), False),
+        ("id", [row * 7919 % 1000 for row in range(20)], False),
+        ("id", [f"p{row}" for row in range(20)], False),
+        ("", [*range(12), *range(8)], False),
+    ],
+)
+def test_a_column_is_dropped_as_an_index_only_if_its_values_are_one(load, name, values, kept):
+    data = load(f"a,{name},b,label\n" + "".join(f"-1,{value},-2,{row % 2}\n" for row, value in enumerate(values)))
+    np.testing.assert_allclose(data.train.x, [[-1, *[value] * kept, -2] for value in values], 1e-6)
+
+
+def test_a_feature_that_happens_to_count_the_rows_of_a_new_file_is_used(tmp_path):
+    (tmp_path / "new.csv").write_text("co,no\n0.5,3\n")
+    assert datasets.for_prediction(tmp_path / "new.csv", columns=["no", "co"]).x.tolist() == [[3, 0.5]]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a,b,label\n1,2,3,4\n5,6,7,8\n", "row 2 has 4 cells"),
+        ("a,b,c,label\n1,2,3\n5,6,7\n", "row 2 has 3 cells"),
+        ("a,b,label,\n" + "1,2,3,\n" * 40 + "1,2,3,4\n", "row 42 has 4 cells"),
+        ("a,b,label\n" + "1,2,cat\n" * 40 + '1,2,"dog\n3,4,cat\n', "row 42 has a stray quote"),
+        ("a;b;label\n" + "0,5;1;x\n" * 1200 + "1;1;x\n" * 4000 + "1.234;1;y\n", "decimal points and others"),
+        ("a\tb\tlabel\n1,234\t2\tx\n", "row 2, column 1"),
+    ],
+    ids=range(6),
+)
+def test_no_row_is_cut_skipped_or_read_two_ways(load, content, message):
     with pytest.raises(DataError, match=message):
         load(content)

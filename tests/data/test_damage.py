@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from inkgrad import datasets
-from inkgrad.data.idx import read_idx
+from inkgrad.data.formats.idx import read_idx
 from inkgrad.errors import DataError
 
 X = np.arange(4 * 8 * 8, dtype=np.uint8).reshape(4, 8, 8)

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from inkgrad import datasets
-from inkgrad.data import named
+from inkgrad.data.formats import named
 from inkgrad.errors import DataError
 
 

@@ -8,13 +8,13 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from inkgrad.data import named
 from inkgrad.data.dataset import Data, Dataset, require_finite, split
-from inkgrad.data.formats import open_source
+from inkgrad.data.formats import named
+from inkgrad.data.formats.detect import open_source
+from inkgrad.data.formats.streams import reading
 from inkgrad.data.labels import Labels, in_order, require_one_spelling
 from inkgrad.data.pixels import as_images
 from inkgrad.data.source import SPLIT_WORDS, Samples, Source, joined, require_one_shape
-from inkgrad.data.streams import reading
 from inkgrad.errors import DataError
 
 NO_LABELS = "it has no labels; name a table's label column 'label', or sort pictures into a folder for each class"
@@ -32,7 +32,7 @@ class Contents:
     def summary(self) -> dict[str, Any]:
         """Shapes, ranges and class counts, as plain values that JSON can hold."""
         splits = {}
-        for part, (x, labels, _, label_column, _) in self.splits.items():
+        for part, (x, labels, _, label_column, _, left_out, _) in self.splits.items():
             counts = [] if labels is None else np.bincount(labels, minlength=len(self.classes)).tolist()
             splits[part] = {
                 "samples": len(x),
@@ -41,6 +41,7 @@ class Contents:
                 "min": float(x.min()),
                 "max": float(x.max()),
                 "label_column": label_column,
+                "left_out": list(left_out),
                 "counts": dict(zip(self.classes, counts, strict=False)),
             }
         return {"name": self.name, "format": self.format, "classes": list(self.classes), "splits": splits}

@@ -28,11 +28,17 @@ class Samples(NamedTuple):
     files: tuple[str, ...] = ()  # where each sample is a picture file
     label_column: str = ""  # where they came from a table
     columns: tuple[str, ...] = ()  # the names of a table's inputs, unless they are numbered pixels
+    left_out: tuple[str, ...] = ()  # a table's columns that are neither inputs nor the label
+    indexes: tuple[tuple[str, NDArray[Any]], ...] = ()  # those of them that count rows, with their values
 
     def with_columns(self, wanted: Sequence[str]) -> "Samples":
         """Put a table's columns in the order of `wanted`, where both have names."""
         if not (wanted and self.columns) or self.columns == tuple(wanted):
             return self
+        for name, values in self.indexes:  # a few rows of a feature can look like a count
+            if name in wanted and name not in self.columns:
+                x = np.column_stack([self.x, values]).astype(np.float32)
+                return self._replace(x=x, columns=(*self.columns, name)).with_columns(wanted)
         position = {name: column for column, name in enumerate(self.columns)}
         if odd := [name for name in wanted if name not in position]:
             raise DataError(f"a table lacks the column {odd[0]!r}, which the training data has")
@@ -71,7 +77,8 @@ def joined(parts: Sequence[Samples]) -> Samples:
     """The rows of `parts`, one after another."""
     if len(parts) == 1:
         return parts[0]
-    parts = [part.with_columns(parts[0].columns) for part in parts]
+    columns = max((part.columns for part in parts), key=len)
+    parts = [part.with_columns(columns) for part in parts]
     require_one_shape(part.x for part in parts)
     labels = [part.labels for part in parts if part.labels is not None]
     if 0 < len(labels) < len(parts):
@@ -80,6 +87,7 @@ def joined(parts: Sequence[Samples]) -> Samples:
         x=np.concatenate([part.x for part in parts]),
         labels=np.concatenate(labels) if labels else None,
         files=tuple(file for part in parts for file in part.files),
+        indexes=(),
     )
 
 

@@ -14,11 +14,11 @@ from inkgrad.errors import DataError, TrainingWarning
 from inkgrad.reader.alphabet import FRAME_WIDTH, LINE_HEIGHT
 from inkgrad.reader.attempts import best_attempt
 from inkgrad.reader.ink import WORKING_SIZE
+from inkgrad.reader.labels_csv import is_label, read_labels
 from inkgrad.reader.network import shipped_reader
 from inkgrad.reader.page import in_rows
 from inkgrad.reader.strips import Strip
 from inkgrad.reader.synth.lines import LINE_WIDTH, encode
-from inkgrad.reader.tables import is_label, read_labels
 
 __all__ = ["Example", "is_label", "labelled_strips", "mixed_lines"]
 

@@ -1,16 +1,15 @@
 """What a user knows about the numbers: their pattern, or the list they come from."""
 
 import re
+import warnings
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.files import PathLike
 from inkgrad.reader.decode import Frames, Guesses, guess, tidy
-from inkgrad.reader.tables import NUMBER, number_column
+from inkgrad.reader.roster import NUMBER, Roster, RosterWarning, parse_roster, read_roster
 
-MAX_ROSTER_BYTES = 50 * 2**20
 _PATTERN_PART = re.compile(r"#\{([0-9]{1,2})(?:[,-]([0-9]{1,2}))?\}|([#0-9.,/-])")
 
 
@@ -50,6 +49,7 @@ class Choices:
     """The only texts that can occur, such as a class's student numbers."""
 
     def __init__(self, texts: Iterable[object]) -> None:
+        self.roster = texts if isinstance(texts, Roster) else None
         self._sorted = sorted({str(text).strip() for text in texts})
         if not self._sorted:
             raise DataError("the list of choices is empty")
@@ -59,20 +59,18 @@ class Choices:
 
     @classmethod
     def from_file(cls, path: PathLike, column: str | None = None) -> "Choices":
-        with Path(path).open("rb") as file:
-            content = file.read(MAX_ROSTER_BYTES + 1)
-        try:
-            # Only the digits matter, so names in another encoding do no harm.
-            return cls.from_text(content.decode("utf-8-sig", errors="replace"), column)
-        except DataError as error:
-            raise DataError(f"{path}: {error}") from error
+        """Take a list, or a column of a CSV or .xlsx table; `column` is its heading."""
+        return cls._warning_of(read_roster(path, column))
 
     @classmethod
     def from_text(cls, table: str, column: str | None = None) -> "Choices":
-        """Take a list, one to a line, or a CSV table's column of numbers; `column` is its heading."""
-        if len(table) > MAX_ROSTER_BYTES:
-            raise DataError(f"the list of choices is over the limit of {MAX_ROSTER_BYTES // 2**20} MiB")
-        return cls(number_column(table, column))
+        return cls._warning_of(parse_roster(table, column))
+
+    @classmethod
+    def _warning_of(cls, roster: Roster) -> "Choices":
+        if roster.problems:
+            warnings.warn(f"in the list of choices, {roster.warning()}", RosterWarning, stacklevel=3)
+        return cls(roster)
 
     def __len__(self) -> int:
         return len(self._all)

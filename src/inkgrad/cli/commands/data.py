@@ -40,6 +40,8 @@ def _overview(summary: dict[str, Any]) -> str:
             f"{split:5}  {found['samples']:>9,} samples of {shape} {found['dtype']}, "
             f"values {found['min']:g} to {found['max']:g}{labels if found['counts'] else ', no labels'}"
         )
+        if left_out := found["left_out"]:
+            lines.append(f"       left out, as an index or a remark: {', '.join(left_out)}")
     if summary["classes"] and not summary["splits"].get("test", {}).get("counts"):
         lines.append("There is no labelled test split, so training will report validation figures.")
     return "\n".join(lines)

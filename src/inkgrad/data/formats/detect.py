@@ -7,10 +7,10 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from inkgrad.data import arrays, arrow, delimited, folders, idx, named, pickles
-from inkgrad.data.objects import open_object
+from inkgrad.data.formats import arrays, arrow, folders, idx, named, pickles
+from inkgrad.data.formats.objects import open_object
+from inkgrad.data.formats.streams import reading, unpacked
 from inkgrad.data.source import IMAGE_SUFFIXES, Samples, Source, joined, natural_order, split_in
-from inkgrad.data.streams import reading, unpacked
 from inkgrad.errors import DataError
 
 KNOWN = "IDX, .npz, .npy, a pickle, Parquet, CSV, or a folder of pictures for each class"
@@ -61,7 +61,7 @@ def _open_file(path: Path) -> Source:
     if start.lstrip().lower().startswith((b"<!doctype", b"<html")):
         raise DataError(f"{path} is a web page, not data: its download has probably failed")
     if _format_by_name(path) == "CSV" or path.name.lower().removesuffix(".gz").endswith((".txt", ".data")):
-        return Source("CSV", {"train": partial(delimited.read_csv, path)})
+        return Source("CSV", {"train": partial(_read_csv_shards, [path])})
     raise DataError(f"{path} is in none of the formats that inkgrad reads: {KNOWN}")
 
 
@@ -122,7 +122,9 @@ def _by_split(folder: Path, paths: list[Path]) -> dict[str, list[Path]]:
 
 
 def _read_csv_shards(paths: list[Path]) -> Samples:
-    return joined([delimited.read_csv(path) for path in paths])
+    from inkgrad.data.formats.delimited import read_csv  # importing Arrow takes longer than loading MNIST
+
+    return joined([read_csv(path) for path in paths])
 
 
 def _several(folder: Path, paths: list[Path]) -> DataError:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from inkgrad.data.decoding import decode_all
+from inkgrad.data.formats.images import decode_all
 from inkgrad.data.source import IMAGE_SUFFIXES, SPLIT_WORDS, Samples, Source, natural_order
 from inkgrad.errors import DataError
 

@@ -13,10 +13,10 @@ from typing import IO, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inkgrad.data.objects import open_object
+from inkgrad.data.formats.objects import open_object
+from inkgrad.data.formats.streams import reading, require_within_limit, unpacked
 from inkgrad.data.pixels import as_images
 from inkgrad.data.source import Source, joined
-from inkgrad.data.streams import reading, require_within_limit, unpacked
 from inkgrad.errors import DataError
 
 

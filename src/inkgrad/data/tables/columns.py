@@ -5,6 +5,7 @@ CSV, Parquet and data frames all come through here, a block of rows at a time.
 
 import math
 import re
+import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
@@ -12,21 +13,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from inkgrad.data.formats.streams import require_within_limit
 from inkgrad.data.pixels import MIN_PIXELS, is_square
 from inkgrad.data.source import Samples, natural_order
-from inkgrad.data.streams import require_within_limit
 from inkgrad.errors import DataError
 
 LABEL_NAMES = {"label", "labels", "class", "target", "digit"}
-INDEX_NAME = re.compile(r"|index|idx|no\.?|row|(image|img|row|sample)?[ _]?id|unnamed: \d+|__index_level_\d+__")
+ID_NAME = re.compile(r"|(image|img|row|sample)?[ _]?id|unnamed: \d+|__index_level_\d+__")
+COUNT_NAME = re.compile(r"index|idx|no\.?|row")  # also the UV index, nitric oxide and a seat's row
 ADD_A_HEADER = "add a header row that names the label column 'label'"
 
 
 class Table:
     """Gathers blocks of rows. The `inner` columns are surely inputs, and are kept as bytes while they fit.
 
-    The few columns set `apart` keep their own type: the label, or with no names, those that may turn out
-    to be the label or a row count once all rows are in.
+    The few columns set `apart` keep their own type: the label, and those that may turn out to be the label or
+    an index once all rows are in.
     """
 
     def __init__(
@@ -39,28 +41,32 @@ class Table:
         self._row_name = row_name or (lambda row: f"row {row} (counting from 0)")
         width = len(names)
         keys = [name.lower() for name in self.names]
-        ignored = {c for c, key in enumerate(keys) if INDEX_NAME.fullmatch(key)} if any(keys) else set()
-        self._columns = [c for c in range(width) if c not in ignored]
+        like_index = (c for c, key in enumerate(keys) if ID_NAME.fullmatch(key) or COUNT_NAME.fullmatch(key))
+        self._maybe_index = list(like_index) if any(keys) else []
+        self._columns = [c for c in range(width) if c not in self._maybe_index]
         # 0, 1, 2... name nothing. Nor do V1 to V785, R's names for a label and an image.
         stems = set(_stems(keys, self._columns).values())
         self._named = not (stems <= {""} or (len(stems) == 1 and is_square(len(self._columns) - 1)))
         if self._named:
-            self.apart = _named_label(keys, self._columns, text_columns)
+            self._maybe_label = _named_label(keys, self._columns, text_columns)
         else:
-            self.apart = sorted({*self._columns[:2], *self._columns[-1:]})
-        self.inner = [c for c in self._columns if c not in self.apart]
+            self._maybe_label = sorted({*self._columns[:2], *self._columns[-1:]})
+        self.apart = self._maybe_label + self._maybe_index
+        self.inner = [c for c in self._columns if c not in self._maybe_label]
         if self._named:
             self.inner = _pixel_columns(keys, self.inner, text_columns)
+        self._left_out = sorted(set(self._columns).difference(self.inner, self.apart))
+        self._text_columns = text_columns
         self._apart_blocks: dict[int, list[NDArray[Any]]] = {column: [] for column in self.apart}
         self._content, self._dtype, self._rows = bytearray(), np.dtype(np.uint8), 0
 
     def add(self, inner: NDArray[Any], apart: Sequence[NDArray[Any]]) -> None:
         """Append rows: their `inner` columns as one matrix, and the columns `apart` one by one."""
-        block = _narrowed(inner)
+        block = narrowed(inner)
         if block.dtype == np.float32:
             if not (finite := np.isfinite(block)).all():
                 row, column = np.argwhere(~finite)[0]
-                raise self.bad_cell(self._rows + row, self.inner[column], inner[row, column])
+                raise self.bad_cell(self._row_name(self._rows + row), self.inner[column], inner[row, column])
             if self._dtype == np.uint8:
                 self._content = bytearray(np.frombuffer(self._content, np.uint8).astype(np.float32).data)
                 self._dtype = block.dtype
@@ -77,13 +83,33 @@ class Table:
         x = np.frombuffer(self._content, self._dtype).reshape(self._rows, len(self.inner))
         self._content = bytearray()
         apart = {column: np.concatenate(blocks) for column, blocks in self._apart_blocks.items()}
-        label = self.apart[0] if self._named and apart else None
+        label = self._maybe_label[0] if self._named and self._maybe_label else None
+        inputs = list(self.inner)
         if not self._named:
-            x, label = self._by_position(x, apart)
-        names = tuple(self.names[column].lower() for column in self.inner)
-        are_pixels = len(names) >= MIN_PIXELS and len(set(_stems(names, range(len(names))).values())) == 1
+            x, inputs, label = self._by_position(x, apart)
+        keys = [name.lower() for name in self.names]
+        are_pixels = len(inputs) >= MIN_PIXELS and len(set(_stems(keys, inputs).values())) == 1
+        indexes = {}
+        for column in self._maybe_index:
+            if _is_index(keys[column], numbers := as_numbers(apart[column])):
+                indexes[column] = numbers
+            elif are_pixels and is_square(len(inputs)):
+                self._left_out.append(column)
+            else:
+                at = sum(other < column for other in inputs)
+                x = np.hstack([x[:, :at], self._as_input(column, apart[column]), x[:, at:]])
+                inputs.insert(at, column)
+                are_pixels = False
+        if unused := [self.column_name(c) for c in self._left_out if c not in self._text_columns]:
+            warnings.warn(f"only the pixel columns are used, not {', '.join(unused[:5])}", stacklevel=2)
+        names = tuple(keys[column] for column in inputs)
         x = x.reshape(len(x), *_image_shape(names, x.shape[1]))
-        samples = Samples(x, columns=names if self._named and not are_pixels and x.ndim == 2 else ())
+        samples = Samples(
+            x,
+            columns=names if self._named and not are_pixels and x.ndim == 2 else (),
+            left_out=tuple(map(self.column_name, sorted({*range(len(keys))} - {*inputs, label}))),
+            indexes=tuple((keys[c], values) for c, values in indexes.items() if np.isfinite(values).all()),
+        )
         if label is None or _is_blank(apart[label]):
             return samples
         return samples._replace(labels=self._checked_labels(label, apart[label]), label_column=self.column_name(label))
@@ -95,14 +121,21 @@ class Table:
     def column_name(self, column: int) -> str:
         return f"column {column + 1}" + (f" ({self.names[column]})" if self.names[column] else "")
 
-    def bad_cell(self, row: int, column: int, value: object) -> DataError:
+    def bad_cell(self, row: str, column: int, value: object) -> DataError:
         text = str(value).strip()
         fault = f"{text[:40]!r} is not a usable number" if text else "the cell is empty"
-        return DataError(f"{self._row_name(row)}, {self.column_name(column)}: {fault}")
+        return DataError(f"{row}, {self.column_name(column)}: {fault}")
 
-    def _by_position(self, x: NDArray[Any], apart: dict[int, NDArray[Any]]) -> tuple[NDArray[Any], int | None]:
+    def _as_input(self, column: int, values: NDArray[Any]) -> NDArray[Any]:
+        if (bad := ~np.isfinite(numbers := as_numbers(values))).any():
+            raise self.bad_cell(self._row_name(int(bad.argmax())), column, values[bad.argmax()])
+        return narrowed(numbers)[:, None]
+
+    def _by_position(
+        self, x: NDArray[Any], apart: dict[int, NDArray[Any]]
+    ) -> tuple[NDArray[Any], list[int], int | None]:
         """With no names to go by: drop a row count, find the label at one end, and put the rest back."""
-        numbers = {column: as_numbers(values) for column, values in apart.items()}
+        numbers = {column: as_numbers(apart[column]) for column in self._maybe_label}
         columns = list(self._columns)
         if len(columns) > 2 and _counts_rows(numbers[columns[0]], len(columns)):
             del columns[0]
@@ -113,13 +146,9 @@ class Table:
             return numbers[column] if column in numbers else x[:, self.inner.index(column)]
 
         label = _label_end(columns, values)
-        before: list[NDArray[Any]] = []
-        after: list[NDArray[Any]] = []
-        for column in (column for column in apart if column in columns and column != label):
-            if (bad := ~np.isfinite(numbers[column])).any():
-                raise self.bad_cell(int(bad.argmax()), column, apart[column][bad.argmax()])
-            (after if column == columns[-1] else before).append(_narrowed(numbers[column])[:, None])
-        return np.hstack([*before, x, *after]), label
+        back = {c: self._as_input(c, apart[c]) for c in self._maybe_label if c in columns and c != label}
+        after = [back.pop(columns[-1])] if columns[-1] in back else []
+        return np.hstack([*back.values(), x, *after]), [c for c in columns if c != label], label
 
     def _checked_labels(self, column: int, labels: NDArray[Any]) -> NDArray[Any]:
         """Refuse a missing label, and a stray word among numbers, which would become a class of its own."""
@@ -127,7 +156,7 @@ class Table:
         stray = labels.dtype.kind == "f" or (words.sum() <= max(1, len(labels) / 20) and words.mean() < 0.3)
         bad = words if stray else np.char.strip(labels.astype(str)) == ""
         if bad.any():
-            raise self.bad_cell(int(bad.argmax()), column, labels[bad.argmax()])
+            raise self.bad_cell(self._row_name(int(bad.argmax())), column, labels[bad.argmax()])
         return labels
 
 
@@ -159,11 +188,13 @@ def _is_blank(labels: NDArray[Any]) -> bool:
     return bool(np.isnan(labels).all())
 
 
-def _narrowed(values: NDArray[Any]) -> NDArray[Any]:
+def narrowed(values: NDArray[Any]) -> NDArray[Any]:
     """uint8 if that loses nothing, else float32."""
+    if values.dtype == np.uint8:
+        return values
     with np.errstate(all="ignore"):
         small = values.astype(np.uint8)
-        return small if (small == values).all() else values.astype(np.float32)
+        return small if (small == values).all() else values.astype(np.float32, copy=False)
 
 
 def _named_label(keys: list[str], columns: list[int], text_columns: Collection[int]) -> list[int]:
@@ -200,11 +231,27 @@ def _stems(keys: Sequence[str], columns: Sequence[int]) -> dict[int, str]:
     return {column: re.sub(r"\d+", "", keys[column]) for column in columns}
 
 
+def _is_index(name: str, values: NDArray[Any]) -> bool:
+    """Whether a column that is named like an index only tells the rows apart."""
+    if np.isnan(values).mean() > 0.5:  # text, or empty
+        return True
+    if not np.isfinite(values).all() or (values % 1).any():
+        return False
+    rows, distinct, steps = len(values), len(np.unique(values)) == len(values), np.diff(values)
+    if rows > 10 and np.mean(steps == 1) > 0.9:  # counts that start again where tables were joined
+        return True
+    if ID_NAME.fullmatch(name) or not distinct:
+        return distinct
+    # A count with rows taken out or shuffled. Many measurements in so narrow a range would have repeats.
+    span = np.ptp(values) + 1
+    return bool(span == rows or (span <= 10 * rows and name in ("index", "idx") and (rows >= 50 or steps.min() > 0)))
+
+
 def _counts_rows(values: NDArray[Any], width: int) -> bool:
-    """Whether a first column is empty or an index, as against labels that happen to rise."""
+    """Whether a first column with no name is empty or an index, as against labels or years that rise."""
     if is_square(width - 2):  # a column too many for a label and a square image
-        return len(np.unique(values)) == len(values) or bool(np.isnan(values).all())
-    return len(values) > 10 and bool((np.diff(values) == 1).all())
+        return _is_index("", values)
+    return len(values) > 10 and values[0] in (0, 1) and bool((np.diff(values) == 1).all())
 
 
 def _label_end(columns: list[int], values: Callable[[int], NDArray[Any]]) -> int | None:

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inkgrad.data.arrays import INPUT_NAMES, LABEL_NAMES, open_named_arrays
-from inkgrad.data.arrow import open_hugging_face
 from inkgrad.data.dataset import Data, Dataset
-from inkgrad.data.decoding import decode_all
+from inkgrad.data.formats.arrays import INPUT_NAMES, LABEL_NAMES, open_named_arrays
+from inkgrad.data.formats.arrow import open_hugging_face
+from inkgrad.data.formats.images import decode_all
 from inkgrad.data.source import SPLIT_WORDS, Samples, Source
-from inkgrad.data.tables import Table, label_beside_images
+from inkgrad.data.tables.columns import Table, label_beside_images
 from inkgrad.errors import DataError
 
 

@@ -4,7 +4,7 @@ import string
 import zipfile
 from pathlib import Path
 
-from inkgrad.data.idx import open_idx
+from inkgrad.data.formats.idx import open_idx
 from inkgrad.data.source import Source
 from inkgrad.files import cache_folder, replacing
 
@@ -56,14 +56,14 @@ NAMES = tuple(LABEL_NAMES)
 
 def open_named(name: str) -> Source:
     if name == "mnist":
-        files = [Path(__file__).with_name("mnist") / file for file in IDX_FILES]
+        files = [Path(__file__).parents[1] / "mnist" / file for file in IDX_FILES]
     else:
         files = _emnist_files(name) if name.startswith("emnist") else _downloaded(name)
     return Source("IDX", open_idx(files).splits, LABEL_NAMES[name])
 
 
 def _downloaded(name: str) -> list[Path]:
-    from inkgrad.data.download import fetch
+    from inkgrad.data.formats.download import fetch
 
     return fetch(ADDRESSES[name], CHECKSUMS[name], cache_folder() / "datasets" / name)
 

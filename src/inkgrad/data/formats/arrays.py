@@ -11,8 +11,8 @@ from typing import IO, Any
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from inkgrad.data.formats.streams import MOST_DEFLATE_EXPANDS, read_array, reading, unpacked
 from inkgrad.data.source import Samples, Source, split_in
-from inkgrad.data.streams import MOST_DEFLATE_EXPANDS, read_array, reading, unpacked
 from inkgrad.errors import DataError
 
 # Where several are present, the earliest wins. `arr_0` and `arr_1` are what np.savez(file, x, y) writes.

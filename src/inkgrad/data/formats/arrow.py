@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inkgrad.data.decoding import decode_all
+from inkgrad.data.formats.images import decode_all
+from inkgrad.data.formats.streams import reading
 from inkgrad.data.source import Samples, Source, joined
-from inkgrad.data.streams import reading
-from inkgrad.data.tables import Table, label_beside_images
-from inkgrad.errors import DataError, require
+from inkgrad.data.tables.columns import Table, label_beside_images
+from inkgrad.errors import DataError
 
 BATCH_ROWS = 4096
 
@@ -46,7 +46,9 @@ def _class_label(features: dict[str, Any]) -> tuple[str | None, dict[int, str] |
 
 @contextmanager
 def _parquet(path: Path) -> Iterator[Any]:
-    arrow, parquet = require("pyarrow", "tables"), require("pyarrow.parquet", "tables")
+    import pyarrow as arrow
+    from pyarrow import parquet
+
     with reading(path):
         try:
             with parquet.ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
@@ -98,7 +100,8 @@ def _read_images(column: str, label: str | None, batches: Iterable[Any], count: 
 
 
 def _read_table(schema: Any, class_label: str | None, batches: Iterable[Any]) -> Samples:
-    types = require("pyarrow", "tables").types
+    from pyarrow import types
+
     numeric = (types.is_integer, types.is_floating, types.is_boolean)
     text = [c for c, field in enumerate(schema) if not any(test(field.type) for test in numeric)]
     table = Table(["label" if name == class_label else name for name in schema.names], text)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from inkgrad.data.formats.streams import read_array, reading, unpacked
 from inkgrad.data.source import Samples, Source, split_in
-from inkgrad.data.streams import read_array, reading, unpacked
 from inkgrad.errors import DataError
 
 TYPES = {0x08: "u1", 0x09: "i1", 0x0B: ">i2", 0x0C: ">i4", 0x0D: ">f4", 0x0E: ">f8"}

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from inkgrad.data.streams import require_within_limit
+from inkgrad.data.formats.streams import require_within_limit
 from inkgrad.errors import DataError
 
 PNG_START = b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"
