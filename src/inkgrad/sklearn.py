@@ -9,16 +9,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from inkgrad import nn
-from inkgrad.autograd.tensor import Tensor
-from inkgrad.data.dataset import Dataset
-from inkgrad.errors import DataError, InkgradError, TrainingWarning, require
+from inkgrad import Dataset, Learner, Model, Tensor, nn
+from inkgrad.callbacks import Callback
+from inkgrad.errors import DataError, InkgradError, ShapeError, TrainingWarning, require
 from inkgrad.kernels.narrowing import as_bytes
 from inkgrad.nn.inputs import Inputs
-from inkgrad.nn.model import Model
-from inkgrad.training.callbacks import Callback
-from inkgrad.training.learner import Learner
-from inkgrad.training.optimizers import SGD, Adam, Optimizer
+from inkgrad.optim import SGD, Adam
 
 require("sklearn", "sklearn")
 
@@ -64,6 +60,8 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
     two classes two outputs. `model_` is the fitted `inkgrad.Model`.
     """
 
+    coefs_: list[NDArray[Any]]
+    intercepts_: list[NDArray[Any]]
     loss_: float
     best_loss_: float | None
     best_validation_score_: float | None
@@ -107,10 +105,10 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         """Train for `max_iter` epochs, or until `n_iter_no_change` of them have gained less than `tol`."""
-        train = self._prepare(X, y, None, fresh=not (self.warm_start and hasattr(self, "model_")))
+        train = self._prepare(X, y, None, fresh=not (self.warm_start and hasattr(self, "_model")))
         train, valid = self._hold_out(train) if self.early_stopping else (train, None)
-        self._optimizer, self.n_iter_ = self._new_optimizer(len(train)), 0
-        if not self._train(train, valid, self.max_iter).run.stopped:
+        self._new_optimizer()
+        if not self._train(train, valid, self.max_iter):
             warnings.warn(
                 f"training reached max_iter={self.max_iter} while it was still improving",
                 ConvergenceWarning,
@@ -120,7 +118,7 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
 
     def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
         """Train for one more epoch. The first call must list all the `classes`."""
-        fresh = not hasattr(self, "model_")
+        fresh = not hasattr(self, "_model")
         if self.early_stopping:
             raise InkgradError("partial_fit does not support early_stopping=True")
         if fresh and classes is None:
@@ -128,8 +126,8 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
         if not fresh and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
             raise DataError(f"classes={classes} is not the same as on the first call, {self.classes_}")
         train = self._prepare(X, y, classes, fresh)
-        if fresh:
-            self._optimizer, self.n_iter_ = self._new_optimizer(len(train)), 0
+        if fresh or self.solver != self._solver:
+            self._new_optimizer()
         with warnings.catch_warnings(action="ignore", category=TrainingWarning):  # one pass may well be at chance
             self._train(train, None, epochs=1)
         return self
@@ -147,12 +145,10 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
             return np.log(self.predict_proba(X))
 
     @property
-    def coefs_(self) -> list[NDArray[Any]]:
-        return [weight.data for weight in self._parameters()[0::2]]
-
-    @property
-    def intercepts_(self) -> list[NDArray[Any]]:
-        return [bias.data for bias in self._parameters()[1::2]]
+    def model_(self) -> Model:
+        check_is_fitted(self, "_model")
+        self._take_assigned_weights()
+        return self._model
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -162,8 +158,28 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
     def _parameters(self) -> list[Tensor]:
         return self._network.parameters()
 
+    def _take_assigned_weights(self) -> None:
+        """`coefs_` and `intercepts_` are plain lists of the network's own arrays, so a user may have put others in."""
+        for name, parameters in (("coefs_", self._parameters()[0::2]), ("intercepts_", self._parameters()[1::2])):
+            if len(arrays := getattr(self, name)) != len(parameters):
+                raise ShapeError(f"{name} must hold {len(parameters)} arrays, one for each layer, not {len(arrays)}")
+            for layer, (array, parameter) in enumerate(zip(arrays, parameters, strict=True)):
+                if array is parameter.data:
+                    continue
+                array = np.asarray(array, np.float32)
+                if parameter is parameters[-1] and len(self.classes_) == 2 and array.shape[-1:] == (1,):
+                    array = np.concatenate([np.zeros_like(array), array], axis=-1)  # softmax(0, z) is logistic(z)
+                if array.shape != parameter.shape:
+                    raise ShapeError(f"{name}[{layer}] must have shape {parameter.shape}, not {array.shape}")
+                if not np.array_equal(array, parameter.data):
+                    parameter.data[...] = array
+
+    def _show_weights(self) -> None:
+        arrays = [parameter.data for parameter in self._parameters()]
+        self.coefs_, self.intercepts_ = arrays[0::2], arrays[1::2]
+
     def _inputs(self, X: Any) -> NDArray[Any]:
-        check_is_fitted(self, "model_")
+        check_is_fitted(self, "_model")
         return _dense(validate_data(self, X, reset=False, **TABLE))
 
     def _prepare(self, X: Any, y: Any, classes: Any, fresh: bool) -> Dataset:
@@ -175,6 +191,13 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
         check_classification_targets(y)
         if fresh:
             self._start(X.shape[1], np.unique(y if classes is None else classes))
+        else:
+            self._take_assigned_weights()
+            if (hidden := [layer.bias.shape[0] for layer in self._layers[:-1]]) != self._hidden():
+                raise InkgradError(f"hidden_layer_sizes was {tuple(hidden)}; to change it, fit without warm_start")
+            if self.activation != self._activation:
+                self._join_layers()
+        self._show_weights()
         if len(unknown := np.setdiff1d(y, self.classes_)):
             raise DataError(f"y has the labels {unknown}, but the network was made for {self.classes_}")
         return Dataset(_dense(X), np.searchsorted(self.classes_, y))
@@ -196,22 +219,33 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
         if len(classes) < 2:
             raise DataError(f"a classifier needs at least two classes, but y has only one class: {classes}")
         self._random = check_random_state(self.random_state)
-        layers: list[Any] = []
-        widths = [features, *np.atleast_1d(self.hidden_layer_sizes).tolist(), len(classes)]
+        self._layers: list[Any] = []
+        widths = [features, *self._hidden(), len(classes)]
         for inputs, outputs in itertools.pairwise(widths):
             layer = nn.Linear(inputs, outputs, init="zeros")
             # Glorot and Bengio's bounds, as scikit-learn takes them, so that the same settings suit both.
             bound = math.sqrt((2 if self.activation == "logistic" else 6) / (inputs + outputs))
             for parameter in layer.parameters():
                 parameter.data[...] = self._random.uniform(-bound, bound, parameter.shape)
-            layers += [*(ACTIVATIONS[self.activation] if layers else []), layer]
-        self._network = nn.Sequential(*layers)
-        # No limits on the inputs: a table's new rows may hold anything.
-        self.model_ = Model(self._network, Inputs((features,)), tuple(map(str, classes)))
+            self._layers.append(layer)
         self.classes_, self.n_layers_, self.n_outputs_ = classes, len(widths), len(classes)
+        self._join_layers()
         self.t_, self.out_activation_ = 0, "softmax"
         self.loss_curve_: list[float] = []
         self.validation_scores_: list[float] | None = None
+        self._best, self._waited = -math.inf, 0  # the watched figure, and the epochs since it gained
+
+    def _hidden(self) -> list[int]:
+        return np.atleast_1d(self.hidden_layer_sizes).tolist()
+
+    def _join_layers(self) -> None:
+        self._activation: str = self.activation
+        first, *others = self._layers
+        self._network = nn.Sequential(
+            first, *(part for layer in others for part in (*ACTIVATIONS[self.activation], layer))
+        )
+        # No limits on the inputs: a table's new rows may hold anything.
+        self._model = Model(self._network, Inputs(first.weight.shape[:1]), tuple(map(str, self.classes_)))
 
     def _hold_out(self, samples: Dataset) -> tuple[Dataset, Dataset]:
         rows = train_test_split(
@@ -225,15 +259,30 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
     def _batch(self, samples: int) -> int:
         return min(samples, 200 if self.batch_size == "auto" else int(self.batch_size))
 
-    def _new_optimizer(self, samples: int) -> Optimizer:
-        # The penalty is alpha / 2 * |weights|**2 for each batch, beside the sum of its losses.
-        parameters, lr, decay = self._parameters(), self.learning_rate_init, self.alpha / self._batch(samples)
-        if self.solver == "adam":
-            return Adam(parameters, lr, (self.beta_1, self.beta_2), self.epsilon, decay, decay_biases=False)
-        nesterov = bool(self.nesterovs_momentum)
-        return SGD(parameters, lr, self.momentum, decay, nesterov=nesterov, decay_biases=False)
+    def _new_optimizer(self) -> None:
+        kind = Adam if self.solver == "adam" else SGD
+        self._optimizer: Any = kind(self._parameters(), self.learning_rate_init, decay_biases=False)
+        self._solver, self._first_rate = self.solver, (self.learning_rate_init, self.learning_rate)
 
-    def _train(self, train: Dataset, valid: Dataset | None, epochs: int) -> Learner:
+    def _set_rate(self, lr: float) -> None:
+        """scikit-learn's momentum sums past steps, each at its own rate; inkgrad's sums past gradients."""
+        if self.solver == "sgd" and lr != self._optimizer.lr:
+            lr = max(lr, self._optimizer.lr * 1e-12)  # keeps the sum within float32
+            for velocity in self._optimizer.memory.values():
+                velocity *= self._optimizer.lr / lr
+        self._optimizer.lr = lr
+
+    def _train(self, train: Dataset, valid: Dataset | None, epochs: int) -> bool:
+        """Train with the settings as they are now, and say whether that converged."""
+        if self.solver == "adam":
+            self._optimizer.betas, self._optimizer.eps = (float(self.beta_1), float(self.beta_2)), float(self.epsilon)
+        else:
+            self._optimizer.momentum, self._optimizer.nesterov = float(self.momentum), bool(self.nesterovs_momentum)
+        if self._first_rate != (first_rate := (self.learning_rate_init, self.learning_rate)):
+            self._first_rate = first_rate
+            self._set_rate(self.learning_rate_init)
+        batch, convergence = self._batch(len(train)), _Convergence(self, valid)
+        self._optimizer.weight_decay, self.n_iter_ = self.alpha / batch, 0
         x, divisor = as_bytes(train.x)
         learner = Learner(
             Dataset(x, train.y),
@@ -241,63 +290,88 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
             self._optimizer,
             metrics=[],
             shuffle=bool(self.shuffle),
-            batch_size=self._batch(len(train)),
-            callbacks=[_Convergence(self, valid)],
+            batch_size=batch,
+            callbacks=[convergence, *([_ShortBatch(self.alpha)] if self.alpha and len(train) % batch else [])],
             seed=self._random.randint(2**31 - 1),
         )
         learner.fit(epochs)
-        return learner
+        self._show_weights()
+        return convergence.stopped
 
 
 def _dense(x: Any) -> NDArray[Any]:
     return x.toarray() if hasattr(x, "toarray") else x
 
 
+class _ShortBatch(Callback):
+    """The penalty is alpha / 2 * |weights|**2 beside the sum of a batch's losses, so a short one feels it more."""
+
+    def __init__(self, alpha: float) -> None:
+        self.alpha, self.left = alpha, 0
+
+    def before_epoch(self, learner: Learner) -> None:
+        self.left = len(learner.data.train)
+        learner.optimizer.weight_decay = self.alpha / learner.batch_size
+
+    def after_step(self, learner: Learner) -> None:
+        self.left -= learner.batch_size
+        if 0 < self.left < learner.batch_size:
+            learner.optimizer.weight_decay = self.alpha / self.left
+
+
 class _Convergence(Callback):
     """Keeps the estimator's records, and stops or slows the run by scikit-learn's rules."""
 
     def __init__(self, estimator: MLPClassifier, valid: Dataset | None) -> None:
-        self.estimator, self.valid = estimator, valid
-        self.best, self.waited = -math.inf, 0
+        self.estimator, self.valid, self.stopped = estimator, valid, False
+        self.squares = self._squares()
         self.best_weights: list[NDArray[Any]] = []
+        if valid is not None or estimator.validation_scores_ is not None:  # scores on another split do not compare
+            estimator._best, estimator._waited = -math.inf, 0
         estimator.validation_scores_ = None if valid is None else []
 
     def after_epoch(self, learner: Learner) -> None:
         mlp = self.estimator
         score = self._record(learner)
-        self.waited = self.waited + 1 if score < self.best + mlp.tol else 0
-        if score > self.best:
-            self.best = score
+        mlp._waited = mlp._waited + 1 if score < mlp._best + mlp.tol else 0
+        if score > mlp._best:
+            mlp._best = score
             if self.valid is not None:
                 self.best_weights = [parameter.data.copy() for parameter in learner.parameters()]
         schedule = mlp.learning_rate if mlp.solver == "sgd" else "constant"
         if schedule == "invscaling":
-            learner.optimizer.rate[0] = mlp.learning_rate_init / (mlp.t_ + 1) ** mlp.power_t
-        if self.waited > mlp.n_iter_no_change:
+            mlp._set_rate(mlp.learning_rate_init / (mlp.t_ + 1) ** mlp.power_t)
+        if mlp._waited > mlp.n_iter_no_change:
             if schedule == "adaptive" and learner.optimizer.lr > 1e-6:
-                learner.optimizer.rate[0] /= 5
-                self.waited = 0
+                mlp._set_rate(learner.optimizer.lr / 5)
+                mlp._waited = 0
             else:
+                self.stopped = True
                 learner.stop()
 
     def after_fit(self, learner: Learner) -> None:
         mlp = self.estimator
-        mlp.best_loss_ = min(mlp.loss_curve_) if self.valid is None else None
-        mlp.best_validation_score_ = None if self.valid is None else self.best
+        mlp.best_loss_ = -mlp._best if self.valid is None else None
+        mlp.best_validation_score_ = None if self.valid is None else mlp._best
         for parameter, best in zip(learner.parameters(), self.best_weights, strict=False):
             parameter.data[...] = best
 
+    def _squares(self) -> float:
+        return sum(float(np.square(weights.data).sum()) for weights in self.estimator._parameters()[0::2])
+
     def _record(self, learner: Learner) -> float:
         """Note the epoch's figures, and return the one to watch. Higher is better."""
-        mlp = self.estimator
-        squares = sum(float(np.square(weights).sum()) for weights in mlp.coefs_)
-        mlp.loss_ = learner.history[-1]["loss"] + mlp.alpha / 2 * squares / learner.batch_size
+        mlp, samples = self.estimator, len(learner.data.train)
+        # Each batch adds the penalty of the weights it began with, taken here to change evenly over the epoch.
+        before, self.squares, batches = self.squares, self._squares(), -(-samples // learner.batch_size)
+        squares = batches * before + (self.squares - before) * (batches - 1) / 2
+        mlp.loss_ = learner.history[-1]["loss"] + mlp.alpha / 2 * squares / samples
         mlp.loss_curve_.append(mlp.loss_)
         mlp.n_iter_ += 1
-        mlp.t_ += len(learner.data.train)
+        mlp.t_ += samples
         if mlp.verbose:
             print(f"Iteration {mlp.n_iter_}, loss = {mlp.loss_:.8f}")
         if self.valid is None or mlp.validation_scores_ is None:
             return -mlp.loss_
-        mlp.validation_scores_.append(float(np.mean(mlp.model_.predict(self.valid.x) == self.valid.y)))
+        mlp.validation_scores_.append(float(np.mean(mlp._model.predict(self.valid.x) == self.valid.y)))
         return mlp.validation_scores_[-1]

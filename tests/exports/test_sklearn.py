@@ -43,6 +43,9 @@ def test_it_has_scikit_learns_parameters_and_defaults():
         {"activation": "identity", "solver": "sgd", "nesterovs_momentum": False, "learning_rate_init": 0.1},
         {"solver": "sgd", "momentum": 0, "learning_rate": "invscaling", "power_t": 0.1, "learning_rate_init": 0.5},
         {"solver": "sgd", "alpha": 3.0, "learning_rate_init": 0.05, "hidden_layer_sizes": ()},
+        {"solver": "sgd", "alpha": 1.0, "learning_rate_init": 0.05, "batch_size": 290},
+        {"solver": "sgd", "learning_rate": "invscaling", "learning_rate_init": 0.2},
+        {"solver": "sgd", "learning_rate": "adaptive", "learning_rate_init": 0.1, "tol": 9, "n_iter_no_change": 1},
     ],
 )
 def test_unshuffled_it_follows_scikit_learns_own_steps(digits, settings):
@@ -93,6 +96,42 @@ def test_partial_fit_and_warm_start_go_on_from_where_they_were(digits):
     np.testing.assert_allclose(stepped.loss_curve_, whole.loss_curve_, rtol=1e-5)
     curve = whole.set_params(warm_start=True).fit(*digits).loss_curve_
     assert len(curve) == 8 and curve == sorted(curve, reverse=True)
+
+
+@pytest.mark.parametrize("schedule", ["constant", "adaptive", "invscaling"])
+def test_partial_fit_follows_scikit_learn_through_batches_of_any_size(digits, schedule):
+    settings = {"solver": "sgd", "learning_rate": schedule, "learning_rate_init": 0.05, "tol": 9, "n_iter_no_change": 1}
+    both = [kind(**settings, shuffle=False, random_state=0) for kind in (MLPClassifier, neural_network.MLPClassifier)]
+    for model in both:
+        for rows, alpha in [(10, 1.0), (600, 1.0), (203, 0.5), (50, 0.0), (400, 2.0), (600, 2.0)]:
+            model.set_params(alpha=alpha).partial_fit(digits[0][:rows], digits[1][:rows], classes=range(10))
+    np.testing.assert_allclose(both[0].coefs_[0], both[1].coefs_[0], atol=1e-5)
+
+
+def test_partial_fit_obeys_set_params(digits):
+    model = MLPClassifier(solver="sgd", momentum=0, batch_size=600, random_state=0)
+    model.partial_fit(*digits, classes=range(10))
+    steps = []
+    for lr in (0.1, 0.3):
+        copy = pickle.loads(pickle.dumps(model)).set_params(learning_rate_init=lr)
+        steps.append(copy.partial_fit(*digits).coefs_[0] - model.coefs_[0])
+    np.testing.assert_allclose(steps[1], 3 * steps[0], atol=1e-6)
+    with pytest.raises(ValueError, match="hidden_layer_sizes was"):
+        model.set_params(hidden_layer_sizes=5).partial_fit(*digits)
+
+
+@pytest.mark.parametrize("classes", [2, 10])
+def test_assigned_weights_are_used(digits, classes):
+    x, y = digits[0], digits[1] % classes
+    ours, theirs = MLPClassifier(max_iter=1).fit(x, y), neural_network.MLPClassifier(max_iter=3).fit(x, y)
+    ours.predict(x)
+    ours.coefs_, ours.intercepts_[0], ours.intercepts_[1] = list(theirs.coefs_), *theirs.intercepts_
+    np.testing.assert_allclose(ours.predict_proba(x), theirs.predict_proba(x), atol=1e-5)
+    ours.set_params(learning_rate_init=1e-9).partial_fit(x, y)
+    np.testing.assert_allclose(ours.model_.predict_proba(x), theirs.predict_proba(x), atol=1e-5)
+    ours.coefs_[0] = np.zeros((3, 3))
+    with pytest.raises(ValueError, match=r"coefs_\[0\] must have shape"):
+        ours.predict(x)
 
 
 def test_a_grid_search_over_a_pipeline_in_two_processes_on_a_table_with_text_labels():
