@@ -353,7 +353,6 @@ def test_evaluation_matches_labels_by_name(digits):
         ({"train": (np.eye(2), ["cat", "dog"]), "test": (np.eye(2), ["Cat", "dog"])}, "differ only in case"),
         (np.zeros((4, 9)), "has no labels"),
         ((np.zeros((4, 9)), [0, 1, 0]), "4 inputs but 3 labels"),
-        ((np.zeros((2, 9)), [0.5, 1]), "whole numbers or text"),
         ((np.zeros((2, 9)), ["a", None]), r"sample 1 \(counting from 0\) has no label"),
         ((np.array([[0, 1], [np.nan, 1]]), [0, 1]), "sample 1 holds NaN"),
         ((np.zeros((0, 9)), []), "shape"),

@@ -51,8 +51,8 @@ def test_predictions_come_with_probabilities_and_names_stay_text(brightest):
 
 
 def test_a_kaggle_submission_counts_from_1(tmp_path):
-    for _ in range(2):  # its own earlier output may be replaced
-        assert run("predict", "model", ".", "--format", "kaggle", "--out", "submission.csv") == ""
+    for force in ([], ["--force"]):  # its own earlier output is no input
+        assert run("predict", "model", ".", "--format", "kaggle", "--out", "submission.csv", *force) == ""
     assert (tmp_path / "submission.csv").read_text() == "ImageId,Label\n1,-1\n2,7\n3,'=SUM(A1)\n4,7\n"
 
 
@@ -81,13 +81,26 @@ def test_pictures_are_named_by_their_file(tmp_path, images):
         "predict model . --out test.csv",
         "predict model test.csv --out model",
         "export model model",
+        "train linear --data test.csv --out test.csv",
+        "report model --out model",
+        "report model --data . --out test.csv",
     ],
 )
 def test_an_input_is_never_overwritten(tmp_path, arguments):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     with pytest.raises(InkgradError, match=r"one of the inputs|ends in \.onnx"):
-        run(*arguments.split())
+        run(*arguments.split(), "--force")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "command", ["predict model test.csv --out", "export model", "report model --out", "train --out"]
+)
+def test_no_command_replaces_a_file_without_force(tmp_path, command):
+    (tmp_path / "mine.onnx").write_text("mine")
+    with pytest.raises(InkgradError, match="--force"):
+        run(*command.split(), "mine.onnx")
+    assert (tmp_path / "mine.onnx").read_text() == "mine"
 
 
 def test_export_writes_a_file_that_onnx_runtime_runs(images):

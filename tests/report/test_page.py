@@ -18,7 +18,6 @@ import inkgrad
 from inkgrad import Data, InkgradError, Learner, nn, optim, report
 from inkgrad.cli.app import app
 from inkgrad.report import parts
-from inkgrad.sweeps import store
 
 ALL_CARDS = {"Loss", "Confusion matrix", "Most confident mistakes", "Calibration", "First-layer weights"}
 
@@ -26,7 +25,7 @@ ALL_CARDS = {"Loss", "Confusion matrix", "Most confident mistakes", "Calibration
 @pytest.fixture(autouse=True)
 def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(store, "cache_folder", lambda: tmp_path)
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path))
 
 
 @pytest.fixture
@@ -98,14 +97,12 @@ def test_models_are_compared_sample_by_sample_only_on_the_same_samples(trained, 
     assert "different samples" in note and "±" not in Path("own.html").read_text("utf-8")
 
 
-def test_a_sweeps_csv_is_reported_with_or_without_its_histories(few, unrendered, tmp_path, monkeypatch):
+def test_a_sweeps_csv_is_reported_with_its_curves(few, unrendered):
     run("sweep linear --data few.npz --lr 0.01,0.03,1e38 --epochs 2 --seeds 2 --jobs 1")
     run("report sweep.csv")
     page = Path("sweep.html").read_text("utf-8")
     assert cards(page) >= {"Ranking", "Every seed", "Accuracy", "The effect of lr", "Diverged runs"}
     assert code(page).startswith("inkgrad sweep linear --seeds 2 --data few.npz --lr 0.01,0.03,1e38")
-    monkeypatch.setattr(store, "cache_folder", lambda: tmp_path / "elsewhere")
-    assert cards(page) - cards(report.render("sweep.csv")) == {"Loss", "Accuracy"}
     run("sweep linear --data few.npz --lr 1e38 --seeds 1 --out lost.csv")
     assert "Every run diverged" in run("report lost.csv")
 
@@ -127,15 +124,15 @@ def test_a_damaged_record_of_training_does_not_stop_it(trained, unrendered, junk
     assert "First-layer weights" in report.render(model)
 
 
-def test_only_a_report_is_replaced(trained, unrendered):
+def test_a_report_replaces_a_file_only_with_force(trained, unrendered):
     trained.save("model.safetensors")
     saved = Path("model.safetensors").read_bytes()
-    with pytest.raises(InkgradError, match="not a report"):
+    with pytest.raises(InkgradError, match="one of the inputs"):
         run("report model.safetensors --out model.safetensors")
     assert Path("model.safetensors").read_bytes() == saved
     Path("model.html").write_text("mine")
     run("report model.safetensors --force")
-    assert "Saved" in run("report model.safetensors")
+    assert "model-2.html" in run("report model.safetensors")
 
 
 def test_a_missing_extra_names_the_install_command():

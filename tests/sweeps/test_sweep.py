@@ -140,10 +140,13 @@ def test_one_lucky_survivor_does_not_win():
 def test_the_csv_holds_every_run_and_text_stays_text():
     grid = {"name": ["=1+1", "<b>é, ü"], "lr": [0.1, 1e30]}
     results = quick(lambda seed, name, lr: build(seed, lr), grid, 2, out="runs.csv")
-    with Path("runs.csv").open(encoding="utf-8", newline="") as file:
+    with Path("runs.csv").open(encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
     assert [row["name"] for row in rows] == ["'=1+1"] * 4 + ["<b>é, ü"] * 4
     assert [run.figures for run in Results.load("runs.csv").runs] == [run.figures for run in results.runs]
+    np.testing.assert_allclose(
+        Results.load("runs.csv").runs[0].history["valid_loss"], results.runs[0].history["valid_loss"], 1e-5
+    )
     assert "<b>" not in results._repr_html_()
     with Path("moved.csv").open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([list(rows[0])[::-1], *(list(row.values())[::-1] for row in rows)])
@@ -151,10 +154,10 @@ def test_the_csv_holds_every_run_and_text_stays_text():
         Results.load("moved.csv")
 
 
-def test_a_csv_is_replaced_only_by_a_sweep_that_has_all_its_runs():
+def test_a_csv_is_replaced_only_with_force():
     quick(build, {"lr": [0.1]}, 1, out="sweep.csv")
-    quick(build, {"lr": [0.1, 0.2]}, 2, out="sweep.csv")
-    with pytest.raises(InkgradError, match="something else"):
+    quick(build, {"lr": [0.1, 0.2]}, 2, out="sweep.csv", force=True)
+    with pytest.raises(InkgradError, match="already exists"):
         quick(build, {"lr": [0.3]}, 1, out="sweep.csv")
     assert quick(build, {"lr": [0.3]}, 1, out=".").path == Path("sweep-2.csv")
     assert len(Results.load("sweep.csv").runs) == 4

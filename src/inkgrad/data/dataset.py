@@ -1,6 +1,6 @@
 """Samples in memory: a `Dataset` of inputs and targets, and the `Data` that holds a run's splits."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -63,6 +63,23 @@ class Data:
         if self.classes is not None:
             self.classes = tuple(str(name) for name in self.classes)
 
+    def with_targets_as_given(self, shape: tuple[int, ...] = ()) -> "Data":
+        """For regression: if the classes are named by numbers, each target is that number again, in `shape`."""
+        try:
+            values = np.array([float(name) for name in self.classes or ()], np.float32)
+        except ValueError:
+            return self
+        parts = {name: part for name in ("train", "valid", "test") if (part := getattr(self, name)) is not None}
+        if not all(
+            part.y.dtype.kind == "i" and part.y.ndim == 1 and 0 <= part.y.min() <= part.y.max() < len(values)
+            for part in parts.values()
+        ):
+            return self
+        given: dict[str, Any] = {
+            name: Dataset(part.x, values[part.y].reshape(-1, *shape)) for name, part in parts.items()
+        }
+        return replace(self, classes=None, **given)
+
 
 def as_dataset(samples: Any) -> Dataset:
     """Accept a Dataset or an (x, y) pair."""
@@ -90,16 +107,37 @@ def require_finite(values: NDArray[Any], what: str) -> None:
 def split(samples: Any, valid: float = 0.2, *, seed: int = 0, shuffle: bool = True) -> tuple[Dataset, Dataset]:
     """Return (train, valid). `valid` is a share below 1 or a count; every sample lands in exactly one part.
 
-    With `shuffle=False` the last rows are held out.
+    With `shuffle=False` the last rows are held out, or the last of each class if the rows are sorted by class.
     """
     dataset = as_dataset(samples)
-    held_out = max(1, round(valid * len(dataset))) if 0 < valid < 1 else int(valid)
-    if not 0 < held_out < len(dataset):
-        raise DataError(f"cannot hold out {valid} of {len(dataset)} samples: one part would be empty")
-    if not shuffle:
-        return dataset[:-held_out], dataset[-held_out:]
-    order = np.random.default_rng(seed).permutation(len(dataset))
-    return dataset[order[:-held_out]], dataset[order[-held_out:]]
+    kept, held_out = split_rows(dataset.y, valid, seed, shuffle)
+    return dataset[kept], dataset[held_out]
+
+
+def split_rows(y: NDArray[Any], valid: float, seed: int, shuffle: bool) -> tuple[NDArray[Any], NDArray[Any]]:
+    count = max(1, round(valid * len(y))) if 0 < valid < 1 else int(valid)
+    if not 0 < count < len(y):
+        raise DataError(f"cannot hold out {valid} of {len(y)} samples: one part would be empty")
+    if not shuffle and (places := _places_in_class(y)) is not None:
+        order = np.argsort(places, kind="stable")
+        return np.sort(order[:-count]), np.sort(order[-count:])
+    order = np.random.default_rng(seed).permutation(len(y)) if shuffle else np.arange(len(y))
+    return order[:-count], order[-count:]
+
+
+def _places_in_class(y: NDArray[Any]) -> NDArray[Any] | None:
+    """How far through its class each row is, from 0 to 1; None unless the rows are grouped by class."""
+    if y.ndim == 2 and np.isin(y, (0, 1)).all() and (y.sum(1) == 1).all():
+        y = y.argmax(1)
+    if y.size != len(y) or (y % 1).any():
+        return None
+    _, codes, sizes = np.unique(y.ravel(), return_inverse=True, return_counts=True)
+    runs = 1 + np.count_nonzero(np.diff(codes))
+    if runs > 2 * len(sizes) or 2 * runs > len(y):  # twice, for a sorted file with another joined on
+        return None
+    places = np.empty(len(y))
+    places[np.argsort(codes, kind="stable")] = np.arange(len(y)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    return places / sizes[codes]
 
 
 def _numbers(values: ArrayLike, what: str) -> NDArray[Any]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from inkgrad.errors import DataError
 
 WHOLE_NUMBER = re.compile(r"-?[0-9]{1,18}")
+MANY_VALUES = 20  # more classes than this are seldom named by numbers with gaps between them
 
 
 class Labels(NamedTuple):
@@ -28,8 +29,6 @@ class Labels(NamedTuple):
         names = tuple(_name(label) for label in distinct.tolist())
         if "" in names:
             raise DataError(f"sample {np.argmax(codes == names.index(''))} (counting from 0) has no label")
-        if labels.dtype.kind == "f" and (odd := [name for name in names if not WHOLE_NUMBER.fullmatch(name)]):
-            raise DataError(f"labels must be whole numbers or text, but one is {odd[0]}")
         return cls(names, codes)
 
     def renamed(self, label_names: Mapping[int, str] | None) -> "Labels":
@@ -41,6 +40,28 @@ class Labels(NamedTuple):
         """Each sample's position in `classes`, which must hold all of `names`."""
         position = {name: number for number, name in enumerate(classes)}
         return np.array([position[name] for name in self.names], np.int64)[self.codes]
+
+
+def as_measurements(splits: Sequence[NDArray[Any]]) -> list[NDArray[Any]] | None:
+    """The labels of each split as numbers, if they cannot be classes: fractions, or values that seldom repeat."""
+    if all(y.dtype.kind in "biu" and y.ndim == 1 and y.size and 0 <= y.min() <= y.max() < MANY_VALUES for y in splits):
+        return None  # the usual case, settled without sorting
+    try:
+        numbers = [labels.astype(np.float64) for labels in splits]
+        values = np.concatenate(numbers)
+    except (TypeError, ValueError):
+        return None
+    if not np.isfinite(values).all():
+        return None
+    if values.size > len(values):  # several for each sample
+        return None if np.isin(values, (0, 1)).all() or values.ndim > 2 else numbers
+    distinct = np.unique(values)
+    seldom_repeat = len(values) < 5 * len(distinct)
+    if (distinct % 1).any():
+        measured = splits[0].dtype.kind == "f" or seldom_repeat or len(distinct) > MANY_VALUES
+    else:
+        measured = len(distinct) > MANY_VALUES and seldom_repeat and float(np.ptp(distinct)) >= 2 * len(distinct)
+    return numbers if measured else None
 
 
 def in_order(names: Iterable[str]) -> tuple[str, ...]:

@@ -8,12 +8,12 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from inkgrad.data.dataset import Data, Dataset, require_finite, split
+from inkgrad.data.dataset import Data, Dataset, require_finite, split_rows
 from inkgrad.data.formats import named
 from inkgrad.data.formats.detect import open_source
 from inkgrad.data.formats.streams import reading
-from inkgrad.data.labels import Labels, in_order, require_one_spelling
-from inkgrad.data.pixels import as_images
+from inkgrad.data.labels import Labels, as_measurements, in_order, require_one_spelling
+from inkgrad.data.pixels import as_images, with_channels
 from inkgrad.data.source import SPLIT_WORDS, Samples, Source, joined, require_one_shape
 from inkgrad.errors import DataError
 
@@ -22,7 +22,10 @@ NO_LABELS = "it has no labels; name a table's label column 'label', or sort pict
 
 @dataclass
 class Contents:
-    """What a source holds, split as the source splits it. Labels, where present, index `classes`."""
+    """What a source holds, split as the source splits it. Labels, where present, index `classes`.
+
+    Labels that are measurements keep their values, and then there are no classes.
+    """
 
     name: str
     format: str
@@ -33,7 +36,9 @@ class Contents:
         """Shapes, ranges and class counts, as plain values that JSON can hold."""
         splits = {}
         for part, (x, labels, _, label_column, _, left_out, _) in self.splits.items():
-            counts = [] if labels is None else np.bincount(labels, minlength=len(self.classes)).tolist()
+            counts = (
+                [] if labels is None or not self.classes else np.bincount(labels, minlength=len(self.classes)).tolist()
+            )
             splits[part] = {
                 "samples": len(x),
                 "shape": list(x.shape[1:]),
@@ -41,6 +46,7 @@ class Contents:
                 "min": float(x.min()),
                 "max": float(x.max()),
                 "label_column": label_column,
+                "labelled": labels is not None,
                 "left_out": list(left_out),
                 "counts": dict(zip(self.classes, counts, strict=False)),
             }
@@ -51,6 +57,12 @@ def inspect(source: Any) -> Contents:
     """Read all of `source`, labelled or not, without holding any of it out."""
     name, opened = open_source(source)
     splits = _read(name, opened, opened.splits)
+    given = {part: samples.labels for part, samples in splits.items() if samples.labels is not None}
+    named_classes = opened.label_names or any(samples.files for samples in splits.values())
+    if given and not named_classes and (numbers := as_measurements(list(given.values()))):
+        for part, values in zip(given, numbers, strict=True):
+            splits[part] = splits[part]._replace(labels=values)
+        return Contents(name, opened.format, splits, ())
     labels = {part: found.renamed(opened.label_names) for part, found in _labels(name, splits).items()}
     declared = tuple(dict.fromkeys((opened.label_names or {}).values()))
     others = in_order({label for found in labels.values() for label in found.names} - {*declared})
@@ -67,7 +79,8 @@ def load(source: Any, valid: float = 0.2, *, seed: int = 0, shuffle: bool = True
 
     `valid` is the share (below 1) or count of training samples to hold out, or 0 for none; `shuffle=False`
     holds out the last rows. A source with a validation split of its own keeps it, unless `valid` is 0.
-    Pixels come back as uint8 images, and labels as int64 from 0, with their names in `classes`.
+    Pixels come back as uint8 images, and labels as int64 from 0, with their names in `classes`. Labels that
+    can only be measurements keep their values, and `classes` is None.
     """
     contents = inspect(source)
     parts = {part: samples for part, samples in contents.splits.items() if samples.labels is not None}
@@ -80,9 +93,12 @@ def load(source: Any, valid: float = 0.2, *, seed: int = 0, shuffle: bool = True
             parts["train"] = joined([parts["train"], parts.pop("valid")])
         sets = {part: _dataset(samples) for part, samples in parts.items()}
         if valid and "valid" not in sets:
-            sets["train"], sets["valid"] = split(sets["train"], valid, seed=seed, shuffle=shuffle)
+            whole = sets["train"]
+            rows = split_rows(whole.y, valid, seed, shuffle)
+            kept, held_out = _with_every_class(whole.y, *rows) if contents.classes else rows
+            sets["train"], sets["valid"] = whole[kept], whole[held_out]
     columns = parts["train"].columns
-    return Data(sets["train"], sets.get("valid"), sets.get("test"), contents.classes, contents.name, columns)
+    return Data(sets["train"], sets.get("valid"), sets.get("test"), contents.classes or None, contents.name, columns)
 
 
 def mnist(valid: float = 0.2, *, seed: int = 0, shuffle: bool = True) -> Data:
@@ -91,13 +107,19 @@ def mnist(valid: float = 0.2, *, seed: int = 0, shuffle: bool = True) -> Data:
 
 
 def for_evaluation(
-    source: Any, classes: Sequence[str], *, brightest: float = 255, columns: Sequence[str] = ()
+    source: Any,
+    classes: Sequence[str],
+    *,
+    brightest: float = 255,
+    columns: Sequence[str] = (),
+    shape: tuple[int, ...] = (),
 ) -> tuple[Dataset, str]:
     """The samples to score a model on, and which they are: the "test" split if there is one, else "all".
 
     Labels are matched to the model's `classes` by name, so a file with only some of them scores rightly.
     `brightest` is the model's `inputs.high`: one that was trained on pixels from 0 to 1 gets those.
     `columns` are those of the table that it was trained on; they too are matched by name.
+    `shape` is that of its samples, which says whether it takes pictures in colour.
     """
     name, opened = open_source(source)
     splits = _read(name, opened, {"test"}, columns)
@@ -108,14 +130,28 @@ def for_evaluation(
         if not labels:
             raise DataError(NO_LABELS)
         parts = [Samples(splits[part].x, _matched(labels[part], opened, tuple(classes))) for part in labels]
-        return _dataset(_on_scale(joined(parts), brightest)), "test" if "test" in labels else "all"
+        return _dataset(_as_trained(joined(parts), brightest, shape)), "test" if "test" in labels else "all"
 
 
-def for_prediction(source: Any, *, brightest: float = 255, columns: Sequence[str] = ()) -> Samples:
+def for_prediction(
+    source: Any, *, brightest: float = 255, columns: Sequence[str] = (), shape: tuple[int, ...] = ()
+) -> Samples:
     """The test split if there is one, else everything, in the source's order and without labels."""
     name, opened = open_source(source)
     splits = _read(name, opened, {"test"} if "test" in opened.splits else opened.splits, columns)
-    return _on_scale(joined([samples._replace(labels=None) for samples in splits.values()]), brightest)
+    return _as_trained(joined([samples._replace(labels=None) for samples in splits.values()]), brightest, shape)
+
+
+def _with_every_class(y: NDArray[Any], kept: NDArray[Any], held_out: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Swap rows so that no class is only held out, as long as another class has a row to spare."""
+    sizes = np.bincount(y[kept], minlength=y.max() + 1)
+    for place in np.flatnonzero(sizes[y[held_out]] == 0):
+        label, largest = y[held_out[place]], sizes.argmax()
+        if not sizes[label] and sizes[largest] > 1:
+            other = np.flatnonzero(y[kept] == largest)[-1]
+            kept[other], held_out[place] = held_out[place], kept[other]
+            sizes[label], sizes[largest] = 1, sizes[largest] - 1
+    return kept, held_out
 
 
 def _read(name: str, opened: Source, wanted: Collection[str], columns: Sequence[str] = ()) -> dict[str, Samples]:
@@ -147,7 +183,8 @@ def _labels(name: str, splits: dict[str, Samples]) -> dict[str, Labels]:
     return found
 
 
-def _on_scale(samples: Samples, brightest: float) -> Samples:
+def _as_trained(samples: Samples, brightest: float, shape: tuple[int, ...]) -> Samples:
+    samples = samples._replace(x=with_channels(samples.x, shape))
     if samples.x.dtype == np.uint8 and samples.x.ndim > 2 and 255 / 256 <= brightest <= 1:
         return samples._replace(x=samples.x * np.float32(brightest / 255))
     return samples

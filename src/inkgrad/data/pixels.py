@@ -25,7 +25,20 @@ def as_images(splits: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
             raise DataError(f"expected a row or an image for each sample, but the inputs have shape {x.shape}")
     pixels = [found for x in splits if (found := _grey_levels(x)) is not None]
     are_pixels = len(pixels) == len(splits)
-    return _without_equal_channels([_laid_out(x, are_pixels) for x in (pixels if are_pixels else splits)])
+    images = [_laid_out(x, are_pixels) for x in (pixels if are_pixels else splits)]
+    fullest = max((x.shape[1:] for x in images), key=len)
+    return _without_equal_channels([with_channels(x, fullest) for x in images])
+
+
+def with_channels(x: NDArray[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+    """Grey images in colour, or colour ones in grey, if that is all that keeps them from having `shape`."""
+    if x.ndim == 3 and shape == (*x.shape[1:], 3):
+        return np.repeat(x[..., None], 3, axis=-1)
+    if x.ndim == 4 and x.dtype == np.uint8 and x.shape[1:] == (*shape[:2], 3) and shape[2:] in ((), (1,)):
+        from PIL import Image
+
+        return np.stack([np.asarray(Image.fromarray(image).convert("L")) for image in x])
+    return x
 
 
 def is_square(size: int) -> bool:

@@ -1,5 +1,6 @@
 """A model's answers as CSV: a plain table, or a submission to Kaggle's digit recognizer."""
 
+import codecs
 import csv
 import re
 from collections.abc import Sequence
@@ -7,8 +8,6 @@ from pathlib import Path
 from typing import IO, Any
 
 from numpy.typing import NDArray
-
-from inkgrad.errors import InkgradError
 
 OUR_HEADER = re.compile(rb"(index,label|file,label|ImageId,Label)(\r?\n|,p\()")
 
@@ -36,15 +35,9 @@ def write_kaggle(stream: IO[str], probabilities: NDArray[Any], classes: Sequence
     writer.writerows(enumerate((names[best] for best in probabilities.argmax(axis=1).tolist()), start=1))
 
 
-def require_not_an_input(out: Path, inputs: Sequence[Path]) -> None:
-    """Refuse to replace an input, or any file in an input folder other than earlier predictions."""
-    if not out.is_file():
-        return
-    with out.open("rb") as file:
-        is_predictions = OUR_HEADER.match(file.read(32))
-    for path in (path.resolve() for path in inputs):
-        if out.resolve() == path or (out.resolve().is_relative_to(path) and not is_predictions):
-            raise InkgradError(f"writing to {out} would replace one of the inputs")
+def is_predictions(path: Path) -> bool:
+    with path.open("rb") as file:
+        return bool(OUR_HEADER.match(file.read(32).removeprefix(codecs.BOM_UTF8)))
 
 
 def inert(cell: str) -> str:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,7 @@ from inkgrad import nn
 from inkgrad.autograd.randomness import check_seed
 from inkgrad.data import loading
 from inkgrad.data.dataset import Data
+from inkgrad.data.labels import MANY_VALUES, WHOLE_NUMBER
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.training.augment import Augment
 from inkgrad.training.callbacks import Callback
@@ -96,7 +98,8 @@ class Recipe:
         """The data, split the same way for every seed. With no test split, some is always held out."""
         data = loading.load(source, self.valid, shuffle=self.shuffle_split)
         if data.test is None and (data.valid is None or not self.shuffle_split):
-            return loading.load(source, self.valid or 0.2)  # shuffled, since such files are often sorted by class
+            data = loading.load(source, self.valid or 0.2)
+        _check_classes(data)
         return data
 
     def learner(self, data: Data | None = None, seed: int = 0, callbacks: Iterable[Callback] | None = None) -> Learner:
@@ -118,4 +121,17 @@ class Recipe:
             epochs=max(self.epochs, min(_MOST_EPOCHS, round(self.min_samples / len(data.train)))),
             schedule=self.schedule,
             drop_last=self.drop_last,
+        )
+
+
+def _check_classes(data: Data) -> None:
+    advice = "recipes classify: for regression use a Learner with nn.mse_loss, or write true classes as words"
+    if data.classes is None:
+        low, high = data.train.y.min(), data.train.y.max()
+        raise DataError(f"{data.name}: the labels look continuous, with values from {low:g} to {high:g}; {advice}")
+    if data.train.x.ndim == 2 and len(data.classes) > MANY_VALUES and all(map(WHOLE_NUMBER.fullmatch, data.classes)):
+        warnings.warn(
+            f"the labels look continuous: each of {len(data.classes):,} numbers from {data.classes[0]} to "
+            f"{data.classes[-1]} is taken as a class; {advice}",
+            stacklevel=3,
         )

@@ -2,7 +2,6 @@
 
 import contextlib
 import dataclasses
-import itertools
 import shlex
 import warnings
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 from inkgrad.data.dataset import Data
+from inkgrad.data.formats.detect import paths_of
 from inkgrad.errors import InkgradError
+from inkgrad.files import claim, claim_free, is_stream
 from inkgrad.nn.model import Model
 from inkgrad.nn.modelfile import load
 from inkgrad.recipes import catalogue
@@ -78,24 +79,39 @@ def run(
     elif resume:
         say("There is no unfinished run here, so this one starts from the beginning.")
         resume = False
-    if out is not None and not (resume or force):
-        _refuse_to_replace(out)
+    with contextlib.ExitStack() as stack:
+        output = None
+        if out is not None:  # claimed before the data is read; a default name needs the recipe, which may need the data
+            inputs = paths_of(settings.data)
+            output = stack.enter_context(claim(out, force=force or resume, inputs=inputs, is_result=_is_model))
+            if _checkpoint_of(out).exists() and not (resume or force):
+                raise InkgradError(
+                    f"{out} has an unfinished run; pass --resume to go on with it, or --force to start again"
+                )
+        data = None
+        if settings.recipe != READER:
+            recipe, data, settings = _prepare(settings)
+            say(f"Training {settings.recipe} on {len(data.train):,} samples of {data.name}.")
+            _load_kernels(recipe, data)
+        output = output or stack.enter_context(
+            claim_free(f"{settings.recipe}{_SUFFIX}", lambda name: not _checkpoint_of(name).exists())
+        )
+        with _checkpointed(output.path, resume) as checkpoint:
+            callbacks = [*([] if is_stream(output.path) else [_Keeper(checkpoint, settings)]), *callbacks]
+            earlier = checkpoint if resume else None
+            if data is None:
+                learner = _train_reader(settings, output.path, callbacks, earlier)
+                learner.save(output.path)  # over the copy that train_reader saved with its companions
+            else:
+                learner = recipe.learner(data, settings.seed or 0, callbacks)
+                learner.fit(resume=earlier)
+                with output.writing() as temporary:
+                    learner.save(temporary)
+    return Outcome(learner.as_model(), output.path, data, learner.train_seconds)
 
-    data = None
-    if settings.recipe != READER:
-        recipe, data, settings = _prepare(settings)
-        say(f"Training {settings.recipe} on {len(data.train):,} samples of {data.name}.")
-        _load_kernels(recipe, data)
-    out = out or _claim_free_name(str(settings.recipe))
-    with _checkpointed(out, resume) as checkpoint:
-        callbacks, earlier = [_Keeper(checkpoint, settings), *callbacks], checkpoint if resume else None
-        if data is None:
-            learner = _train_reader(settings, out, callbacks, earlier)
-        else:
-            learner = recipe.learner(data, settings.seed or 0, callbacks)
-            learner.fit(resume=earlier)
-        learner.save(out)
-    return Outcome(learner.as_model(), out, data, learner.train_seconds)
+
+def _is_model(path: Path) -> bool:
+    return path.suffix == _SUFFIX
 
 
 def _prepare(settings: Settings) -> tuple[Recipe, Data, Settings]:
@@ -144,17 +160,6 @@ class _Keeper(Checkpoint):
             super().after_epoch(learner)
 
 
-def _claim_free_name(recipe: str) -> Path:
-    """Creating its checkpoint keeps a run that starts at the same moment from choosing the same name."""
-    for number in itertools.count(1):
-        out = Path(recipe + (f"-{number}" if number > 1 else "") + _SUFFIX)
-        if not out.exists():
-            with contextlib.suppress(FileExistsError):
-                _checkpoint_of(out).touch(exist_ok=False)
-                break
-    return out
-
-
 @contextlib.contextmanager
 def _checkpointed(out: Path, resumes: bool) -> Iterator[Path]:
     """The checkpoint outlasts this block only if there is something to go on from."""
@@ -163,21 +168,15 @@ def _checkpointed(out: Path, resumes: bool) -> Iterator[Path]:
         yield checkpoint
     except BaseException as error:
         would_fail_again = isinstance(error, InkgradError) and not resumes
-        if checkpoint.exists() and (would_fail_again or not checkpoint.stat().st_size):
+        if would_fail_again and checkpoint.exists():
             checkpoint.unlink()
         raise
-    checkpoint.unlink(missing_ok=True)
+    if checkpoint.exists():
+        checkpoint.unlink()
 
 
 def _checkpoint_of(out: Path) -> Path:
     return out.with_name(out.name + _UNFINISHED)
-
-
-def _refuse_to_replace(out: Path) -> None:
-    if out.exists():
-        raise InkgradError(f"{out} already exists; choose another --out, or pass --force to replace it")
-    if _checkpoint_of(out).exists():
-        raise InkgradError(f"{out} has an unfinished run; pass --resume to go on with it, or --force to start again")
 
 
 def _earlier(settings: Settings, out: Path | None) -> Path | None:

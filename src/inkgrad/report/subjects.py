@@ -1,6 +1,5 @@
 """What a report is about: models with the samples that they are scored on, and sweeps."""
 
-import dataclasses
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -16,9 +15,7 @@ from inkgrad.nn.module import Module
 from inkgrad.recipes.scoring import classifies
 from inkgrad.report.figures.curves import is_number, members_of, records
 from inkgrad.report.verdicts import Verdicts, as_model, choose_samples, judge
-from inkgrad.sweeps import store
 from inkgrad.sweeps.results import Results
-from inkgrad.training.history import History
 
 MAX_SUBJECTS = 50
 
@@ -92,12 +89,7 @@ def _open(thing: Any) -> Any:
         return thing
     if Path(thing).suffix.lower() != ".csv":
         return modelfile.load(thing)
-    results = Results.load(thing)
-    # The CSV has no histories, but the computer that ran the sweep may still have them.
-    kept = [store.recall(run.id) if run.id.isalnum() else None for run in results.runs]
-    pairs = zip(results.runs, kept, strict=True)
-    results.runs = [dataclasses.replace(run, history=History(found.history)) if found else run for run, found in pairs]
-    return results
+    return Results.load(thing)
 
 
 def _scored(name: str, thing: Any, data: Any, earlier: list[Subject]) -> Subject:

@@ -1,7 +1,7 @@
 """Many runs at once: every setting of a grid, with every seed.
 
-`grid` lists the runs, `identity` says which finished ones still stand, `store` keeps them, `workers` trains
-the rest, and `results` ranks them. `runner` joins those steps.
+`grid` lists the runs, `workers` trains them, `journal` keeps the finished ones in case of a kill, and `results`
+ranks them. `runner` joins those steps.
 """
 
 from inkgrad.sweeps.of_recipes import sweep_recipe

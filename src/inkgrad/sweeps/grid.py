@@ -44,15 +44,15 @@ def list_settings(grid: Grid, seeds: int) -> list[dict[str, Any]]:
     return [dict(settings) for settings in listed]
 
 
-def labels_of(listed: list[dict[str, Any]], digests: list[dict[str, str]]) -> list[dict[str, str]]:
-    """A text for each value. Values that differ, by their `digests`, and read the same are numbered."""
+def labels_of(listed: list[dict[str, Any]]) -> list[dict[str, str]]:
+    """A text for each value. Values that differ and read the same are numbered."""
     names = list(dict.fromkeys(name for settings in listed for name in settings))
     labels: list[dict[str, str]] = [dict.fromkeys(names, "") for _ in listed]
-    alike: dict[tuple[str, str], dict[str, int]] = {}
-    for settings, digest, label in zip(listed, digests, labels, strict=True):
+    alike: dict[tuple[str, str], dict[Any, int]] = {}
+    for settings, label in zip(listed, labels, strict=True):
         for name, value in settings.items():
             others = alike.setdefault((name, text := _text(value)), {})
-            number = others.setdefault(digest[name], len(others) + 1)
+            number = others.setdefault(_identity(value), len(others) + 1)
             label[name] = text if number == 1 else f"{text} #{number}"
     seen = set()
     for label in labels:
@@ -78,6 +78,21 @@ def _text(value: Any) -> str:
         return str(value.__name__).strip("<>")
     text = " ".join(str(value).split())
     return type(value).__name__ if " at 0x" in text or (len(text) > 60 and not isinstance(value, str)) else text
+
+
+def _identity(value: Any) -> Any:
+    """Equal for equal values, and hashable."""
+    if isinstance(value, tuple | list):
+        return tuple(map(_identity, value))
+    if isinstance(value, Mapping):
+        return tuple((name, _identity(part)) for name, part in value.items())
+    if isinstance(value, functools.partial):
+        return _identity([value.func, value.args, value.keywords])
+    try:
+        hash(value)
+    except TypeError:
+        return id(value)
+    return value
 
 
 def _is_list(values: Any) -> bool:

@@ -5,14 +5,15 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
+from inkgrad import Learner
+from inkgrad.callbacks import Callback
 from inkgrad.data.dataset import Data
+from inkgrad.data.formats.detect import paths_of
 from inkgrad.errors import InkgradError
 from inkgrad.recipes import Recipe, catalogue
 from inkgrad.sweeps.grid import Grid
 from inkgrad.sweeps.results import Results
 from inkgrad.sweeps.runner import sweep
-from inkgrad.training.callbacks import Callback
-from inkgrad.training.learner import Learner
 
 _HELD_OUT = 0.2  # from a recipe that would train on everything
 
@@ -35,7 +36,7 @@ def sweep_recipe(
         raise InkgradError("a sweep ranks runs on their validation set, so some samples have to be held out")
     recipe = recipe.changed(valid=valid or recipe.valid or _HELD_OUT)
     loaded = data if isinstance(data, Data) else recipe.load(data)
-    return sweep(functools.partial(_build, recipe, loaded), grid, seeds, **options)
+    return sweep(functools.partial(_build, recipe, loaded), grid, seeds, inputs=paths_of(data), **options)
 
 
 def _build(recipe: Recipe, data: Data, seed: int, /, **settings: Any) -> Learner:

@@ -2,6 +2,7 @@
 
 import csv
 import html
+import json
 import math
 import statistics
 from collections.abc import Sequence
@@ -13,10 +14,12 @@ import numpy as np
 
 from inkgrad.data.predictions import inert
 from inkgrad.errors import DataError
-from inkgrad.files import PathLike, replacing
+from inkgrad.files import Output, PathLike
 from inkgrad.training.history import History
 
-_LAST_COLUMNS = ("seconds", "diverged", "ranked_by", "command", "run_id")
+_LAST_COLUMNS = ("seconds", "diverged", "ranked_by", "command", "run_id", "run_curves")
+_MOST_POINTS = 200  # of a curve in the CSV, which keeps it within a spreadsheet's cell
+_MOST_EPOCHS = 10**6
 
 
 @dataclass(frozen=True)
@@ -29,8 +32,8 @@ class Run:
     diverged: str = ""  # the reason
     seconds: float = 0.0
     id: str = ""
-    settings: dict[str, Any] = field(default_factory=dict, repr=False)  # a CSV holds neither these
-    history: History = field(default_factory=History, repr=False)  # nor this
+    settings: dict[str, Any] = field(default_factory=dict, repr=False)  # not in a CSV
+    history: History = field(default_factory=History, repr=False)  # a CSV keeps its validation figures
 
 
 @dataclass(frozen=True)
@@ -133,11 +136,12 @@ class Results:
         names = list(self.runs[0].labels) if self.runs else []
         figures = list(dict.fromkeys([self.metric, *(name for run in self.runs for name in run.figures)]))
         ranked_by = f"{'highest' if self.higher_is_better else 'lowest'} {self.metric}"
-        with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
+        with Output(Path(path)).text(csv=True) as file:
             writer = csv.writer(file, lineterminator="\n")
             writer.writerow([*map(inert, names), "seed", *figures, *_LAST_COLUMNS])
             for run in self.runs:
-                last = f"{run.seconds:.3f}", inert(run.diverged), ranked_by, inert(self.command), run.id
+                last = [f"{run.seconds:.3f}", inert(run.diverged), ranked_by, inert(self.command), run.id]
+                last.append(_curves_as_text(run.history))
                 writer.writerow([*map(inert, run.labels.values()), run.seed, *map(run.figures.get, figures), *last])
 
     @classmethod
@@ -161,15 +165,39 @@ class Results:
                     row["diverged"],
                     float(row["seconds"]),
                     row["run_id"],
+                    history=_history_from(row.get("run_curves") or "{}"),
                 )
                 for row in rows
             ]
             results = cls(runs, metric, direction == "highest", rows[0]["command"], path=Path(path))
-        except (AttributeError, LookupError, ValueError, csv.Error) as error:
+        except (AttributeError, LookupError, TypeError, ValueError, csv.Error) as error:
             raise DataError(f"{path}: not a sweep's results, or its commas or columns have been changed") from error
         if len({(*run.labels.values(), run.seed) for run in runs}) < len(runs):
             raise DataError(f"{path}: it has two lines for the same settings and seed")
         return results
+
+
+def _curves_as_text(history: History) -> str:
+    """JSON: {"epoch": [1, 2], "valid_loss": [0.5, 0.4], ...}."""
+    measured = [(number, epoch) for number, epoch in enumerate(history, 1) if "valid_loss" in epoch]
+    measured = measured[:: -(1 + len(measured) // _MOST_POINTS)][::-1]
+    names = [name for _, epoch in measured[-1:] for name in epoch if name.startswith("valid_")]
+    curves = {name: [float(f"{epoch.get(name, math.nan):.6g}") for _, epoch in measured] for name in names}
+    return json.dumps({"epoch": [number for number, _ in measured], **curves}, separators=(",", ":"))
+
+
+def _history_from(text: str) -> History:
+    curves = json.loads(text)
+    history = History([{}] * min(max(curves.get("epoch") or [0]), _MOST_EPOCHS))
+    for values in zip(*curves.values(), strict=True):
+        if (epoch := dict(zip(curves, values, strict=True)))["epoch"] <= len(history):
+            history[epoch["epoch"] - 1] = epoch
+    return history
+
+
+def is_results(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.readline(2**16).find(b"ranked_by,command,run_id") >= 0
 
 
 def is_own_column(name: str) -> bool:

@@ -1,21 +1,22 @@
-"""`sweep`: plan the runs, reuse those that still stand, train the rest."""
+"""`sweep`: plan the runs, take up those that an interruption left, train the rest."""
 
 import contextlib
+import hashlib
 import inspect
-import itertools
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any
 
 from inkgrad.data.batches import check_count
-from inkgrad.errors import DataError, InkgradError
-from inkgrad.files import PathLike
-from inkgrad.sweeps import store
+from inkgrad.errors import InkgradError
+from inkgrad.files import Output, PathLike, claim, claim_free
 from inkgrad.sweeps.bar import progress_bar
 from inkgrad.sweeps.grid import Grid, describe, labels_of, list_seeds, list_settings
-from inkgrad.sweeps.identity import Digester, library_digest
-from inkgrad.sweeps.results import Results, Run
-from inkgrad.sweeps.trial import Build, Outcome, Trials
+from inkgrad.sweeps.journal import Journal
+from inkgrad.sweeps.own_code import is_interactive
+from inkgrad.sweeps.results import Results, Run, is_results
+from inkgrad.sweeps.trial import Build, Extent, Outcome, Trials
 from inkgrad.sweeps.workers import Task, Workers, connected
 from inkgrad.training.history import History
 
@@ -36,6 +37,7 @@ def sweep(
     scheduler: str | None = None,
     progress: bool = True,
     command: str = "",
+    inputs: Iterable[PathLike] = (),
 ) -> Results:
     """Run `build(seed, **settings)` for each setting of the grid with each seed, and rank the settings.
 
@@ -44,11 +46,12 @@ def sweep(
     seeds      a count, or the seeds themselves
     metric     ranks the settings: "valid_accuracy", or "valid_loss" if there is none. For a metric of your own,
                give its name after "valid_", and `higher_is_better`
-    out        a CSV file to write, or a folder for a sweep.csv. Another sweep's is replaced only with `force`
-    resume     False trains even those runs that were finished before with the same settings, data and code
+    out        a CSV file to write, or a folder for a sweep.csv. A file is replaced only with `force`
+    resume     False trains even those runs that this sweep finished before it was interrupted
     jobs       runs at a time, which divide the cores; by default, one for each core
     scheduler  the address of a Dask scheduler, to run on its cluster
     command    how to run this sweep again; it goes into the CSV and the report
+    inputs     files and folders that `out` may never replace
     """
     seeds = list_seeds(seeds)
     settings = list_settings(grid, len(seeds))
@@ -56,72 +59,71 @@ def sweep(
     _check_build(build, settings)
     _check_metric(metric, higher_is_better)
 
-    digest = Digester()
-    code = digest([library_digest(), build])
-    values = [{name: digest(value) for name, value in setting.items()} for setting in settings]
-    labels = labels_of(settings, values)
-    tasks = [  # seed by seed, so that a setting which cannot run is found early
-        Task(digest([code, sorted(values[index].items()), seed])[:32], index, seed, describe({**label, "seed": seed}))
-        for seed in seeds
-        for index, label in enumerate(labels)
-    ]
-    path = None if out is None else _destination(Path(out), {task.key for task in tasks}, force)
+    labels = labels_of(settings)
+    titles = [(index, seed, describe({**label, "seed": seed})) for seed in seeds for index, label in enumerate(labels)]
+    # Seed by seed, so that a setting which cannot run is found early.
+    tasks = [Task(_digest(title), index, seed, title) for index, seed, title in titles]
+    journal = Journal(_digest(Path.cwd(), command, getattr(build, "__qualname__", ""), sorted(tasks)))
 
-    with connected(scheduler) as on_cluster:
-        workers = Workers(Trials(build, settings), digest.modules, jobs, on_cluster)
-        done = _still_standing(tasks, workers) if resume else {}
-        reused, waiting = len(done), [task for task in tasks if task not in done]
+    with _destination(out, force, inputs) as output, connected(scheduler) as on_cluster:
+        workers = Workers(Trials(build, settings), jobs, on_cluster)
+        done = _still_standing(tasks, journal, workers) if resume else {}
+        if not done:
+            journal.start()
+        reused, waiting = len(done), {task: Extent.WHOLE for task in tasks if task not in done}
         with progress_bar(len(tasks), reused, progress) as show, contextlib.closing(workers.run(waiting)) as finished:
             for task, outcome in finished:
-                store.keep(task.key, outcome)
+                journal.keep(task.key, outcome)
                 done[task] = outcome
                 show(len(done))
                 _choose_metric(metric, [outcome])  # a misspelt name should not wait for the last run
 
-    runs = []
-    for task in sorted(tasks, key=lambda task: task.index_in_grid):
-        outcome, index = done[task], task.index_in_grid
-        found = outcome.figures, outcome.diverged, outcome.seconds
-        runs.append(Run(labels[index], task.seed, *found, task.key, settings[index], History(outcome.history)))
-    metric = _choose_metric(metric, done.values())
-    higher = _HIGHER_IS_BETTER[metric] if higher_is_better is None else higher_is_better
-    results = Results(runs, metric, higher, command, reused, path)
-    if path is not None:
-        results.save(path)
+        runs = []
+        for task in sorted(tasks, key=lambda task: task.index_in_grid):
+            outcome, index = done[task], task.index_in_grid
+            found = outcome.figures, outcome.diverged, outcome.seconds, _digest(task.key, outcome.start)
+            runs.append(Run(labels[index], task.seed, *found, settings[index], History(outcome.history)))
+        metric = _choose_metric(metric, done.values())
+        higher = _HIGHER_IS_BETTER[metric] if higher_is_better is None else higher_is_better
+        results = Results(runs, metric, higher, command, reused, output.path if output else None)
+        if output:
+            with output.writing() as temporary:
+                results.save(temporary)
+    journal.discard()
     return results
 
 
-def _still_standing(tasks: list[Task], workers: Workers) -> dict[Task, Outcome]:
-    """The stored runs, unless `build` now returns something else than it did.
+def _still_standing(tasks: list[Task], journal: Journal, workers: Workers) -> dict[Task, Outcome]:
+    """The runs that an interruption left, if `build` still makes them.
 
-    Their keys cover code and settings, but not the files that `build` reads. So one run is built again for each
-    data set that they used.
+    Source files do not show what `build` reads, so each run is built again, and must start as it did. Nor do they
+    show what training reads, so each setting must repeat a first epoch to the bit, and one a whole run. Where code
+    lies in no file, each setting must repeat a whole run.
     """
-    stored = {task: outcome for task in tasks if (outcome := store.recall(task.key)) is not None}
-    samples = {outcome.data: task for task, outcome in stored.items() if outcome.data}
-    rebuilt = list(workers.run(list(samples.values()), fit=False))
-    if rebuilt and all((now.data, now.setup) == (stored[task].data, stored[task].setup) for task, now in rebuilt):
-        return stored
-    for task in stored:
-        store.forget(task.key)
-    return {}
+    recalled = journal.recall([task.key for task in tasks])
+    stored = {task: recalled[task.key] for task in tasks if task.key in recalled}
+    checks = dict.fromkeys(stored, Extent.BUILD)
+    one_of_each: dict[int, Task] = {}
+    for task in sorted(stored, key=lambda task: bool(stored[task].diverged)):  # those that diverged tell less
+        one_of_each.setdefault(task.index_in_grid, task)
+    for place, task in enumerate(one_of_each.values()):
+        checks[task] = Extent.WHOLE if place == 0 or is_interactive() else Extent.FIRST_EPOCH
+    with contextlib.closing(workers.run(checks)) as repeated:
+        return stored if all(now.repeats(stored[task], checks[task]) for task, now in repeated) else {}
 
 
-def _destination(out: Path, keys: set[str], force: bool) -> Path:
-    """The CSV's path. A file is replaced without `force` only if every run in it is also in this sweep."""
+def _destination(
+    out: PathLike | None, force: bool, inputs: Iterable[PathLike]
+) -> AbstractContextManager[Output | None]:
+    if out is None:
+        return contextlib.nullcontext()
+    if Path(out).is_dir():
+        return claim_free(Path(out, "sweep.csv"))
+    return claim(out, force=force, inputs=inputs, is_result=is_results)
 
-    def is_free(path: Path) -> bool:
-        with contextlib.suppress(DataError):
-            return not path.exists() or (path.is_file() and keys >= {run.id for run in Results.load(path).runs})
-        return False
 
-    if out.is_dir():
-        numbered = (out / f"sweep-{number}.csv" for number in itertools.count(2))
-        return next(filter(is_free, itertools.chain([out / "sweep.csv"], numbered)))
-    if not (force or is_free(out)):
-        raise InkgradError(f"{out} holds something else than this sweep; choose another name, or force replacing it")
-    out.parent.mkdir(parents=True, exist_ok=True)
-    return out
+def _digest(*parts: object) -> str:
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:32]
 
 
 def _check_build(build: Any, settings: list[dict[str, Any]]) -> None:

@@ -1,7 +1,9 @@
 """One run of a sweep: build it, fit it, score it."""
 
 import copy
+import enum
 import hashlib
+import json
 import threading
 import time
 import warnings
@@ -9,31 +11,45 @@ import weakref
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, cast
 
-from inkgrad.autograd import randomness
-from inkgrad.autograd.tensor import Tensor
-from inkgrad.data.dataset import Dataset
+import numpy as np
+
+import inkgrad
+from inkgrad import Dataset, Learner, Tensor, get_threads, nn, set_threads
+from inkgrad.callbacks import Callback
 from inkgrad.errors import DivergedError, InkgradError, TrainingWarning
-from inkgrad.kernels.threads import get_threads, set_threads
-from inkgrad.training import checkpoint, progress
-from inkgrad.training.learner import Learner
+from inkgrad.training import progress
 
 Build = Callable[..., Learner]
 
 _one_at_a_time = threading.RLock()  # the warning filters and the number of threads belong to the whole process
 
 
+class Extent(enum.Enum):
+    """How far to take a run."""
+
+    BUILD = enum.auto()
+    FIRST_EPOCH = enum.auto()
+    WHOLE = enum.auto()
+
+
 @dataclass
 class Outcome:
-    """`data` and `setup` are digests of what `build` returned. They are empty if it diverged before returning."""
-
-    data: str = ""
-    setup: str = ""
+    start: str = ""  # a digest of what `build` returned; empty if it diverged before returning
     diverged: str = ""  # the reason
     figures: dict[str, float] = field(default_factory=dict)
     history: list[dict[str, Any]] = field(default_factory=list)
     seconds: float = 0.0
+
+    def repeats(self, earlier: "Outcome", extent: Extent) -> bool:
+        """Whether this is `earlier` again, as far as it was taken."""
+        return self._essence(extent) == earlier._essence(extent)
+
+    def _essence(self, extent: Extent) -> str:
+        epochs = [{name: epoch[name] for name in epoch.keys() - {"seconds", "replayed"}} for epoch in self.history]
+        shown = {Extent.BUILD: [], Extent.FIRST_EPOCH: epochs[:1], Extent.WHOLE: [epochs, self.figures, self.diverged]}
+        return json.dumps([self.start, shown[extent]], sort_keys=True, default=float)
 
 
 class Trials:
@@ -47,8 +63,7 @@ class Trials:
     def __reduce__(self) -> tuple[Any, ...]:
         return Trials, (self.build, self.settings)
 
-    def run(self, index: int, seed: int, threads: int, fit: bool) -> Outcome:
-        """Without `fit`, only see what `build` returns."""
+    def run(self, index: int, seed: int, threads: int, extent: Extent) -> Outcome:
         outcome = Outcome()
         with _one_at_a_time, warnings.catch_warnings():
             warnings.simplefilter("error", TrainingWarning)
@@ -57,8 +72,10 @@ class Trials:
             set_threads(threads)
             try:
                 learner = self._built(index, seed)
-                outcome.data, outcome.setup = self._checksum(learner), _setup(learner)
-                if fit:
+                outcome.start = _digest(learner, self._checksum(learner))
+                if extent is Extent.FIRST_EPOCH:
+                    cast(list[Callback], learner.callbacks).append(_OneEpoch())
+                if extent is not Extent.BUILD:
                     _finish(learner, outcome)
             except (DivergedError, TrainingWarning) as reason:
                 outcome.diverged = str(reason).partition(";")[0]
@@ -69,7 +86,7 @@ class Trials:
         return outcome
 
     def _built(self, index: int, seed: int) -> Learner:
-        randomness.seed(seed)
+        inkgrad.seed(seed)
         # A copy, so that a layer or a callback in the grid carries nothing from one run to the next.
         learner = self.build(seed, **copy.deepcopy(self.settings[index]))
         if not isinstance(learner, Learner):
@@ -90,11 +107,27 @@ class Trials:
         return " ".join(self._checksums[part] for part in parts)
 
 
-def _setup(learner: Learner) -> str:
-    told = checkpoint.describe(learner)
-    choices = [told[name] for name in ("seed", "batch_size", "optimizer", "loss", "augment", "epochs")]
-    choices += [getattr(learner.optimizer, "lr", None), learner.epochs, checkpoint.name_of(learner.schedule)]
-    return hashlib.sha256(repr([choices, [tensor.shape for tensor in learner.parameters()]]).encode()).hexdigest()
+class _OneEpoch(Callback):
+    def after_epoch(self, learner: Learner) -> None:
+        learner.stop()
+
+
+def _digest(learner: Learner, data: str) -> str:
+    """Of the data, the starting weights and the settings."""
+    told = learner.as_model().training
+    choices = [data, *(told.get(name) for name in ("seed", "batch_size", "optimizer", "loss", "augment", "epochs"))]
+    choices += [learner.epochs, learner.shuffle, learner.drop_last, list(learner.metrics)]
+    choices += [getattr(learner.schedule, "__name__", "")]
+    for part in (learner.optimizer, *learner.callbacks):
+        plain = {
+            name: value for name, value in getattr(part, "__dict__", {}).items() if isinstance(value, int | float | str)
+        }
+        choices += [type(part).__name__, getattr(part, "lr", None), plain]
+    digest = hashlib.sha256(json.dumps(choices, default=lambda value: type(value).__name__).encode())
+    held = learner.model.arrays().values() if isinstance(learner.model, nn.Module) else []
+    for array in {id(array): array for array in [*held, *(tensor.data for tensor in learner.parameters())]}.values():
+        digest.update(f"{array.shape}{zlib.crc32(np.ascontiguousarray(array).data)}".encode())
+    return digest.hexdigest()
 
 
 def _finish(learner: Learner, outcome: Outcome) -> None:

@@ -3,24 +3,28 @@
 import contextlib
 import functools
 import io
+import os
 import pickle
 import secrets
 import sys
+import threading
+import time
 import warnings
-from collections.abc import Callable, Collection, Generator, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import cloudpickle
 import joblib
 import numpy as np
+from numpy.typing import NDArray
 
+from inkgrad import get_threads
 from inkgrad.errors import InkgradError, require
-from inkgrad.kernels.memory import Array
-from inkgrad.kernels.threads import MOST_BY_DEFAULT, get_threads
-from inkgrad.sweeps.identity import is_yours
-from inkgrad.sweeps.trial import Outcome, Trials
+from inkgrad.sweeps.own_code import is_yours, own_modules
+from inkgrad.sweeps.trial import Extent, Outcome, Trials
 
-_PATIENCE = 10  # seconds: to reach a scheduler, and for a process to outlive a sweep that was killed
+_PATIENCE = 10  # seconds: to reach a scheduler, and for an idle process to wait for more work
+_MOST_THREADS = 8  # of a cluster's worker; small networks gain nothing from more
 _CACHED_FUNCTION = type(functools.cache(len))
 
 _unpacked: dict[str, Trials] = {}  # in a worker: the sweep that it is working on
@@ -34,15 +38,15 @@ class Task(NamedTuple):
 
 
 class Workers:
-    def __init__(self, trials: Trials, modules: Collection[str], jobs: int | None, on_cluster: bool) -> None:
-        self.trials, self.modules, self.jobs, self.on_cluster = trials, modules, jobs, on_cluster
+    def __init__(self, trials: Trials, jobs: int | None, on_cluster: bool) -> None:
+        self.trials, self.jobs, self.on_cluster = trials, jobs, on_cluster
         self.token = secrets.token_hex(8)
 
-    def run(self, tasks: Sequence[Task], fit: bool = True) -> Generator[tuple[Task, Outcome], None, None]:
+    def run(self, tasks: Mapping[Task, Extent]) -> Generator[tuple[Task, Outcome], None, None]:
         """Yield each task with its outcome, as it finishes."""
         jobs = min(self.jobs or joblib.cpu_count(), len(tasks))
         if not tasks or (jobs == 1 and not self.on_cluster):
-            yield from (_attempt(self.trials, task, get_threads(), fit) for task in tasks)
+            yield from (_attempt(self.trials, task, get_threads(), tasks[task]) for task in tasks)
             return
         threads = None if self.on_cluster else max(1, min(joblib.cpu_count() // jobs, get_threads()))
         parallel = joblib.Parallel(
@@ -50,11 +54,13 @@ class Workers:
             return_as="generator_unordered",
             batch_size=1,  # a finished run is saved at once
             # A new token makes new processes. Those of an earlier sweep would hold its modules and its folder.
-            initializer=len,
-            initargs=(self.token,),
+            initializer=_end_with_parent,
+            initargs=(os.getpid(), self.token),
             idle_worker_timeout=_PATIENCE,
         )
-        finished = parallel(joblib.delayed(_work)(self.token, self._parcel, task, threads, fit) for task in tasks)
+        finished = parallel(
+            joblib.delayed(_work)(self.token, self._parcel, task, threads, tasks[task]) for task in tasks
+        )
         try:
             for result in finished:  # noqa: UP028 (it is closed below)
                 yield result
@@ -65,11 +71,11 @@ class Workers:
                 finished.close()
 
     @functools.cached_property
-    def _parcel(self) -> Array:
+    def _parcel(self) -> NDArray[np.uint8]:
         """The trials and their data, pickled once. Because it is an array, joblib also sends it only once."""
-        # Your modules go by value, so that a worker runs the very code that was digested, and needs no copy of it.
+        # Your modules go by value, so that a worker runs the very code that is loaded here, and needs no copy of it.
         known = cloudpickle.list_registry_pickle_by_value()
-        modules = [sys.modules[name] for name in self.modules if name not in known]
+        modules = [module for module in own_modules() if module.__name__ not in known]
         for module in modules:
             cloudpickle.register_pickle_by_value(module)
         try:
@@ -101,17 +107,36 @@ def connected(scheduler: str | None) -> Iterator[bool]:
         yield True
 
 
-def _work(token: str, parcel: Array, task: Task, threads: int | None, fit: bool) -> tuple[Task, Outcome]:
+def _end_with_parent(parent: int, token: str) -> None:
+    """A sweep that is killed cannot stop its workers, so each watches for that itself."""
+
+    def watch() -> None:
+        if sys.platform == "win32":
+            import _winapi
+
+            with contextlib.suppress(OSError):  # it has ended already
+                _winapi.WaitForSingleObject(_winapi.OpenProcess(_winapi.SYNCHRONIZE, False, parent), _winapi.INFINITE)
+        else:
+            while os.getppid() == parent:
+                time.sleep(0.2)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+def _work(
+    token: str, parcel: NDArray[np.uint8], task: Task, threads: int | None, extent: Extent
+) -> tuple[Task, Outcome]:
     if (trials := _unpacked.get(token)) is None:
         _unpacked.clear()
         trials = _unpacked[token] = pickle.loads(parcel.data)
-    threads = threads or min(require("distributed", "cluster").get_worker().state.nthreads, MOST_BY_DEFAULT)
-    return _attempt(trials, task, threads, fit)
+    threads = threads or min(require("distributed", "cluster").get_worker().state.nthreads, _MOST_THREADS)
+    return _attempt(trials, task, threads, extent)
 
 
-def _attempt(trials: Trials, task: Task, threads: int, fit: bool) -> tuple[Task, Outcome]:
+def _attempt(trials: Trials, task: Task, threads: int, extent: Extent) -> tuple[Task, Outcome]:
     try:
-        return task, trials.run(task.index_in_grid, task.seed, threads, fit)
+        return task, trials.run(task.index_in_grid, task.seed, threads, extent)
     except InkgradError as error:
         raise type(error)(f"{task.title}: {error}") from error
     except Exception as error:

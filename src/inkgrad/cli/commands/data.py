@@ -38,10 +38,12 @@ def _overview(summary: dict[str, Any]) -> str:
         labels = f", labels from {found['label_column']}" if found["label_column"] else ""
         lines.append(
             f"{split:5}  {found['samples']:>9,} samples of {shape} {found['dtype']}, "
-            f"values {found['min']:g} to {found['max']:g}{labels if found['counts'] else ', no labels'}"
+            f"values {found['min']:g} to {found['max']:g}{labels if found['labelled'] else ', no labels'}"
         )
         if left_out := found["left_out"]:
             lines.append(f"       left out, as an index or a remark: {', '.join(left_out)}")
+    if not summary["classes"] and any(found["labelled"] for found in summary["splits"].values()):
+        lines.append("The labels look continuous, so they keep their values, as targets for regression.")
     if summary["classes"] and not summary["splits"].get("test", {}).get("counts"):
         lines.append("There is no labelled test split, so training will report validation figures.")
     return "\n".join(lines)
@@ -68,7 +70,9 @@ def _first_samples(contents: "Contents", count: int) -> str:
 
     x, labels, *_ = next(iter(contents.splits.values()))
     x = x[:count]
-    captions = [""] * len(x) if labels is None else [contents.classes[label] for label in labels[:count]]
+    captions = [""] * len(x)
+    if labels is not None:
+        captions = [contents.classes[label] if contents.classes else str(label) for label in labels[:count]]
     if x.ndim in (3, 4):
         return draw_images(x, captions)
     rows = (np.array2string(row.ravel(), precision=4, threshold=8, suppress_small=True) for row in x)

@@ -1,19 +1,24 @@
 """`inkgrad export`: a model as an ONNX file."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from inkgrad.cli.options import Force
 from inkgrad.errors import InkgradError
 
 
 def export(
     model: Annotated[Path, typer.Argument(help="A model file, or `reader` for the reader's own network.")],
     out: Annotated[Path, typer.Argument(metavar="FILE.onnx", dir_okay=False, help="Where to write it.")],
+    force: Force = False,
 ) -> None:
     """Write a model as ONNX: raw float32 pixels in, any batch size, scaling inside the graph."""
-    if out.suffix.lower() != ".onnx" or out.resolve() == model.resolve():
+    from inkgrad.files import claim, is_stream
+
+    if out.suffix.lower() != ".onnx" and not is_stream(out):
         raise InkgradError(f"the export must go to a new file whose name ends in .onnx, not to {out}")
     import inkgrad.onnx
 
@@ -21,5 +26,6 @@ def export(
         from inkgrad.reader.network import SHIPPED_MODEL
 
         model = SHIPPED_MODEL
-    inkgrad.onnx.export(inkgrad.load(model), out)
-    print(f"Saved {out}")
+    with claim(out, force=force, inputs=[model]) as output, output.writing() as temporary:
+        inkgrad.onnx.export(inkgrad.load(model), temporary)
+    print(f"Saved {out}", file=sys.stderr if is_stream(out) else sys.stdout)

@@ -4,10 +4,11 @@ import io
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TextIO
 
 import typer
 
+from inkgrad.cli.options import Force
 from inkgrad.errors import InkgradError
 
 
@@ -22,33 +23,43 @@ def predict(
     out: Annotated[Path | None, typer.Option(dir_okay=False, help="Write to this file.")] = None,
     proba: Annotated[bool, typer.Option("--proba", help="Add each class's probability.")] = False,
     format: Annotated[Format, typer.Option(help="kaggle writes ImageId,Label from 1.")] = Format.csv,
+    force: Force = False,
 ) -> None:
     """Label each sample of a data set with a trained model."""
-    import inkgrad
-    from inkgrad.data import predictions
-    from inkgrad.files import replacing
+    from inkgrad.data.formats.detect import paths_of
+    from inkgrad.data.predictions import is_predictions
+    from inkgrad.files import claim
 
     if proba and format == Format.kaggle:
         raise InkgradError("a Kaggle submission has no place for --proba; leave one of the two out")
-    if out:
-        predictions.require_not_an_input(out, [model, Path(data).expanduser()])
+    if out is None:
+        _write(table := io.StringIO(), model, data, proba, format)
+        typer.echo(table.getvalue().encode(errors="backslashreplace"), nl=False)
+        return
+    with (
+        claim(out, force=force, inputs=[model, *paths_of(data)], is_result=is_predictions) as output,
+        output.text(csv=True) as stream,
+    ):
+        count = _write(stream, model, data, proba, format)
+    print(f"Saved {count:,} predictions to {out}", file=sys.stderr)
+
+
+def _write(table: TextIO, model: Path, data: str, proba: bool, format: Format) -> int:
+    import inkgrad
+    from inkgrad.data import predictions
+
     loaded = inkgrad.load(model)
     if loaded.classes is None:
         raise InkgradError(f"{model} is not a classifier")
     columns = loaded.training.get("columns", ())
-    samples = inkgrad.datasets.for_prediction(data, brightest=loaded.inputs.high, columns=columns)
+    samples = inkgrad.datasets.for_prediction(
+        data, brightest=loaded.inputs.high, columns=columns, shape=loaded.inputs.shape
+    )
     probabilities = loaded.predict_proba(samples.x)
     if probabilities.shape != (len(samples.x), len(loaded.classes)):
         raise InkgradError(f"{model} does not give one class for each sample; a reader goes with `inkgrad read`")
-    table = io.StringIO()
     if format == Format.kaggle:
         predictions.write_kaggle(table, probabilities, loaded.classes)
     else:
         predictions.write_table(table, probabilities, loaded.classes, samples.files, proba)
-    content = table.getvalue().encode(errors="backslashreplace")  # UTF-8, whatever the terminal's encoding
-    if out is None:
-        typer.echo(content, nl=False)
-        return
-    with replacing(out) as temporary:
-        temporary.write_bytes(content)
-    print(f"Saved {len(probabilities):,} predictions to {out}", file=sys.stderr)
+    return len(probabilities)

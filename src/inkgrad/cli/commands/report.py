@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from inkgrad.cli.options import Threads, use_threads
+from inkgrad.cli.options import Force, Threads, use_threads
 
 
 def report(
@@ -18,17 +18,28 @@ def report(
         typer.Option(metavar="NAME|PATH", help="Its test split is used, or else all of it. [default: the model's own]"),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The HTML file. [default: MODEL.html, or report.html]")
+        Path | None, typer.Option(metavar="FILE", help="The HTML file. [default: MODEL.html, or a free name]")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace --out even if it is not a report.")] = False,
+    force: Force = False,
     threads: Threads = None,
 ) -> None:
     """Write an HTML page of a model's figures, or compare several models or a sweep."""
     from inkgrad.cli.drawing import printable
+    from inkgrad.data.formats.detect import paths_of
+    from inkgrad.files import claim, claim_free
+    from inkgrad.recipes.scoring import own_data
     from inkgrad.report import write
 
     use_threads(threads)
-    out = out or Path(f"{paths[0].stem}.html" if len(paths) == 1 else "report.html")
-    for note in write(paths, out, data, force=force):
+    usual = Path(f"{paths[0].stem}.html" if len(paths) == 1 else "report.html")
+    inputs = [*paths, *(path for source in ([data] if data else map(own_data, paths)) for path in paths_of(source))]
+    name = claim(out or usual, force=force, inputs=inputs, is_result=_is_page) if out or force else claim_free(usual)
+    with name as output, output.writing() as temporary:
+        notes = write(paths, temporary, data, force=True)
+    for note in notes:
         print(f"warning: {note}", file=sys.stderr)
-    print(printable(f"Saved the report to {out}"))
+    print(printable(f"Saved the report to {output.path}"))
+
+
+def _is_page(path: Path) -> bool:
+    return path.suffix.lower() in (".html", ".htm")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import typer
 
-from inkgrad.cli.options import AsJson, widths
+from inkgrad.cli.options import AsJson, Force, widths
 from inkgrad.errors import InkgradError
 
 Values = list[str] | None
@@ -33,9 +33,9 @@ def sweep(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The CSV file. [default: sweep.csv, or a free name]")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file named by --out.")] = False,
+    force: Force = False,
     resume: Annotated[
-        bool, typer.Option("--resume/--fresh", help="Reuse finished runs of the same settings, data and code.")
+        bool, typer.Option("--resume/--fresh", help="Go on from where this sweep was interrupted, if it was.")
     ] = True,
     as_json: AsJson = False,
 ) -> None:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from inkgrad.cli.options import AsJson, Threads, use_threads, widths
+from inkgrad.cli.options import AsJson, Force, Threads, use_threads, widths
 
 if TYPE_CHECKING:
     from inkgrad.recipes.runs import Outcome
@@ -36,7 +36,7 @@ def train(
         Path | None, typer.Option(metavar="FILE", help="The model file. [default: RECIPE.safetensors, or a free name]")
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with a run that was cut short.")] = False,
-    force: Annotated[bool, typer.Option("--force", help="Replace the file named by --out.")] = False,
+    force: Force = False,
     as_json: AsJson = False,
 ) -> None:
     """Train a recipe, test it and save the model."""

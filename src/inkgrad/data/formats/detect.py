@@ -38,6 +38,16 @@ def open_source(source: Any) -> tuple[str, Source]:
     return str(path.resolve()), _open_folder(path) if path.is_dir() else _open_file(path)
 
 
+def paths_of(source: Any) -> list[Path]:
+    """The files and folders that reading `source` may open, which no output may replace."""
+    if not isinstance(source, str | os.PathLike) or source in named.NAMES:
+        return []
+    path = Path(source).expanduser()
+    if idx.NAME.fullmatch(path.name) and path.is_file():  # its labels lie beside it
+        return [other for other in path.parent.iterdir() if idx.NAME.fullmatch(other.name)]
+    return [path]
+
+
 def _open_file(path: Path) -> Source:
     """A file is known by its first bytes, since downloads so often have the wrong name."""
     if not path.is_file():
