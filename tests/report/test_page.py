@@ -31,7 +31,7 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 @pytest.fixture
 def unrendered(monkeypatch):
     """Figures are built but not turned into SVG, which takes most of the time."""
-    monkeypatch.setattr(parts.Card, "image", "")
+    monkeypatch.setattr(parts.Card, "image", lambda card, for_phone=False: card.figure() and "")
 
 
 @pytest.fixture
@@ -97,6 +97,15 @@ def test_models_are_compared_sample_by_sample_only_on_the_same_samples(trained, 
     assert "different samples" in note and "±" not in Path("own.html").read_text("utf-8")
 
 
+def test_a_tie_names_no_winner_and_unlike_losses_are_drawn_apart(trained, unrendered):
+    twin = trained.as_model()
+    twin.training = twin.training | {"loss": {"type": "CrossEntropy", "label_smoothing": 0.1}, "seconds": 12.345}
+    page = report.render({"one": trained, "other": twin}, trained.data.test[:100])
+    comparison = page.partition("<details>")[0]
+    assert '<strong class="long">one and other</strong> tie' in comparison and "is the most" not in comparison
+    assert comparison.count("<h3>Loss</h3>") == 2 and "<td>12.35 s</td>" in comparison
+
+
 def test_a_sweeps_csv_is_reported_with_its_curves(few, unrendered):
     run("sweep linear --data few.npz --lr 0.01,0.03,1e38 --epochs 2 --seeds 2 --jobs 1")
     run("report sweep.csv")
@@ -158,8 +167,12 @@ def test_in_a_browser_it_stands_alone_and_names_stay_text(rng):
         assert [url for url in requests if not url.startswith("data:")] == [address]
         assert tab.inner_text("h2") == "<hr>" and tab.locator("hr").count() == 0
         assert tab.locator("td:first-child").first.inner_text() == names[0]
-        images = tab.locator("img").evaluate_all("all => all.map(image => [image.src, image.naturalWidth])")
+        images = tab.locator("img").evaluate_all("all => all.map(image => [image.currentSrc, image.naturalWidth])")
+        shown = tab.locator("img").first.bounding_box()["width"]
         assert tab.evaluate("document.documentElement.scrollWidth") <= 360
     assert len(images) == 7 and all(width for _, width in images)
+    for address, width in images:  # an SVG's sizes are in points
+        sizes = re.findall(r"font(?:-size)?: ([0-9.]+)px", base64.b64decode(address.partition(",")[2]).decode())
+        assert min(map(float, sizes)) * 4 / 3 * shown / width > 10.5
     confusion = ElementTree.fromstring(base64.b64decode(images[2][0].partition(",")[2]))
-    assert {"<img src=x>", "$\\frac$ &  ", "_七"} <= set(confusion.itertext())
+    assert {"<img…c=x>", "$\\fr… &  ", "_七"} <= set(confusion.itertext())

@@ -10,7 +10,7 @@ from sklearn import calibration, metrics
 import inkgrad
 from inkgrad import InkgradError, Model, nn, plots
 from inkgrad.nn.inputs import Inputs
-from inkgrad.report.verdicts import judge
+from inkgrad.report.predictions import predictions_of
 from inkgrad.sweeps import Results, Run
 from inkgrad.training.history import History
 
@@ -45,7 +45,7 @@ def test_calibration(trained):
     np.testing.assert_allclose(plots.calibration(trained).axes[0].lines[0].get_data(), [means, shares], atol=1e-6)
     counts = np.histogram(confidence, 10, (0, 1))[0]
     expected = np.average(np.abs(shares - means), weights=counts[counts > 0])
-    assert judge(trained).calibration_error == pytest.approx(expected, abs=1e-6)
+    assert predictions_of(trained).calibration_error == pytest.approx(expected, abs=1e-6)
 
 
 def test_the_most_confident_mistakes_come_first(trained):
@@ -155,3 +155,16 @@ def test_the_users_own_style_is_left_alone(trained):
 def test_mistakes_are_named(trained, draw, message):
     with pytest.raises(InkgradError, match=message):
         draw(trained)
+
+
+def test_a_one_epoch_run_is_drawn_through_its_epoch_and_never_as_its_mean():
+    climb = [0.3, 0.8, 0.9, 0.95, 0.98, 0.99]
+    short = {"loss": 1.0, "train_accuracy": 0.82}
+    runs = {
+        "long": History({"loss": 1.0, "valid_accuracy": share} for share in (0.9, 0.95)),
+        "short": History([short | {"stretches": {"accuracy": climb}}]),
+        "mean only": History([short]),
+    }
+    lines = plots.learning_curves(runs, "accuracy").axes[0].lines
+    assert [list(line.get_ydata()) for line in lines] == [[0.9, 0.95], climb]
+    assert lines[1].get_xdata()[-1] == 1

@@ -1,7 +1,9 @@
 """The section for a sweep."""
 
+from functools import partial
+
 from inkgrad.report.figures import sweeps
-from inkgrad.report.parts import Card, Headline, Section, counted, curve_cards, duration
+from inkgrad.report.parts import Card, Headline, Section, counted, curve_cards, duration, listed
 from inkgrad.sweeps.results import Results
 
 _MOST_IN_TABLE = 1000  # settings
@@ -16,11 +18,12 @@ def sweep_section(name: str, results: Results) -> Section:
     if (best := ranking[0]).mean is None:
         section.notes.append("Every run diverged.")
     else:
+        tied = [title(row.labels) for row in ranking if (row.mean, row.diverged) == (best.mean, best.diverged)]
         section.headlines += [
-            Headline(title(best.labels), "is the best setting"),
+            Headline(listed(tied), "tie as the best settings" if len(tied) > 1 else "is the best setting"),
             Headline(
                 results.formatted(best.mean),
-                f"its mean {metric}",
+                f"mean {metric}",
                 f"standard deviation {results.formatted(best.deviation)}",
             ),
         ]
@@ -32,14 +35,15 @@ def sweep_section(name: str, results: Results) -> Section:
     notes = results.notes() + [f"These are the best {_MOST_IN_TABLE:,}."] * (len(rows) > _MOST_IN_TABLE)
     section.cards.append(Card("Ranking", " ".join(notes), table=[headings, *rows[:_MOST_IN_TABLE]], wide=True))
     if best.mean is not None:
-        section.cards.append(Card("Every seed", "A dot for each run, and a bar at the mean.", sweeps.ranking(results)))
+        text = "A dot for each run, and a bar at the mean."
+        section.cards.append(Card("Every seed", text, partial(sweeps.ranking, results)))
     if any(row.difference is not None for row in ranking):
         text = "Where a 95% interval crosses zero, these seeds cannot tell the two apart."
-        section.cards.append(Card("Distance from the best", text, sweeps.differences(results)))
+        section.cards.append(Card("Distance from the best", text, partial(sweeps.differences, results)))
     section.cards += curve_cards(results, "On validation samples, as the mean over seeds, for the best settings.")
     for setting in sweeps.numeric_settings(results)[:_MOST_RESPONSES] if best.mean is not None else ():
         text = "The mean over seeds. A setting with a diverged run is left out."
-        section.cards.append(Card(f"The effect of {setting}", text, sweeps.response(results, setting)))
+        section.cards.append(Card(f"The effect of {setting}", text, partial(sweeps.response, results, setting)))
     if diverged:
         facts = [(f"{title(run.labels)} seed={run.seed}", run.diverged) for run in diverged[:_MOST_IN_TABLE]]
         section.cards.append(Card("Diverged runs", facts=facts))

@@ -12,7 +12,7 @@ from inkgrad.report.of_model import model_section
 from inkgrad.report.of_models import comparison_section
 from inkgrad.report.of_sweep import sweep_section
 from inkgrad.report.parts import Card, Section
-from inkgrad.report.subjects import open_all
+from inkgrad.report.scored_models import open_all
 
 _MARK = b'<meta name="generator" content="inkgrad'
 
@@ -40,10 +40,10 @@ def write(runs: Any, out: PathLike, data: Any = None, *, force: bool = False) ->
 
 
 def _sections(runs: Any, data: Any) -> list[Section]:
-    subjects, sweeps = open_all(runs, data)
-    several = len(subjects) > 1
-    sections = [comparison_section(subjects)] if several else []
-    sections += [model_section(subject, folded=several) for subject in subjects]
+    models, sweeps = open_all(runs, data)
+    several = len(models) > 1
+    sections = [comparison_section(models)] if several else []
+    sections += [model_section(scored, folded=several) for scored in models]
     return sections + [sweep_section(name, results) for name, results in sweeps.items()]
 
 

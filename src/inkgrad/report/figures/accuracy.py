@@ -8,7 +8,7 @@ from matplotlib import colors
 from inkgrad.kernels.memory import Array
 from inkgrad.report.figures import style
 from inkgrad.report.figures.style import MOST_ROWS, QUIET, TEXT, Figure, as_percent, blank, listing, short, styled
-from inkgrad.report.verdicts import judge, judge_each
+from inkgrad.report.predictions import predictions_of, predictions_of_each
 from inkgrad.training.metrics import Scores
 
 _MOST_CONFUSED = 16  # classes whose counts still fit their cells
@@ -18,23 +18,29 @@ _MISTAKEN = colors.LinearSegmentedColormap.from_list("mistaken", ["#fdf0e4", "#f
 @styled
 def confusion_matrix(model: Any, samples: Any = None) -> Figure:
     """Counts by true class and prediction. Of more than 16 classes, those in the commonest confusions."""
-    scores = judge(model, samples).scores
+    scores = predictions_of(model, samples).scores
     shown = _most_confused(scores.confusion)
-    counts, names = scores.confusion[np.ix_(shown, shown)], [short(scores.classes[index], 16) for index in shown]
+    counts, names = (
+        scores.confusion[np.ix_(shown, shown)],
+        [short(scores.classes[index], style.fitting(16)) for index in shown],
+    )
     # Mistakes have a scale of their own: on the diagonal's they would all be white.
     wrong = counts - np.diag(counts.diagonal())
     cells = _MISTAKEN(wrong / max(wrong.max(), 1))
     cells[wrong == 0] = colors.to_rgba("#f7f6f3")
     cells[np.diag_indices(len(shown))] = colors.to_rgba("#d3e6f3")
 
-    made, axes = blank(height=min(4.6, 2.2 + 0.25 * len(shown)))
+    made, axes = blank(height=min(4.6, style.figure_width(), 2.2 + 0.25 * len(shown)))
     edges = np.arange(len(shown) + 1) - 0.5
     axes.pcolormesh(edges, edges, cells, edgecolors="white", linewidth=1)
-    size = min(9.5, 330 / len(shown) / max(2.4, len(str(counts.max()))))
+    letters = max(len(style.tally(count).replace(".", "")) for count in counts.ravel())
+    size = min(9.5, style.fitting(400 if style.figure_width() < style.WIDTH else 330) / len(shown) / max(2.4, letters))
     for row, column in np.argwhere((counts > 0) | np.eye(len(shown), dtype=bool)):
-        axes.text(column, row, str(counts[row, column]), ha="center", va="center_baseline", size=size)
+        axes.text(column, row, style.tally(counts[row, column]), ha="center", va="center_baseline", size=size)
     slanted = (
-        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"} if len(shown) * max(map(len, names)) > 44 else {}
+        {"rotation": 40, "ha": "right", "rotation_mode": "anchor"}
+        if len(shown) * max(map(len, names)) > style.fitting(44)
+        else {}
     )
     axes.set_xticks(range(len(shown)), names, color=TEXT, **slanted)
     axes.set_yticks(range(len(shown)), names, color=TEXT)
@@ -49,8 +55,8 @@ def confusion_matrix(model: Any, samples: Any = None) -> Figure:
 def per_class(models: Any, samples: Any = None) -> Figure:
     """A model's recall and precision by class, or the recall of each model in a dict. At most the 20 weakest."""
     tables = {
-        name: {row["class"]: row for row in verdicts.scores.per_class()}
-        for name, verdicts in judge_each(models, samples).items()
+        name: {row["class"]: row for row in predicted.scores.per_class()}
+        for name, predicted in predictions_of_each(models, samples).items()
     }
     first, single = next(iter(tables.values())), len(tables) == 1
     series = {name: (first, name) for name in ("recall", "precision")} if single else {}
@@ -77,20 +83,20 @@ def per_class(models: Any, samples: Any = None) -> Figure:
 @styled
 def calibration(models: Any, samples: Any = None) -> Figure:
     """How often answers of each confidence were right, for a model or a dict of them."""
-    judged = judge_each(models, samples)
-    made, axes = blank(height=4.1)
+    by_model = predictions_of_each(models, samples)
+    made, axes = blank(height=min(4.1, style.figure_width()))
     handles = []
-    for verdicts, look in zip(judged.values(), style.looks(), strict=False):
-        bins = verdicts.bins()
+    for predicted, look in zip(by_model.values(), style.looks(), strict=False):
+        bins = predicted.bins()
         points = [(mean, scores.accuracy) for _, mean, scores in bins]
         handles += axes.plot(*zip(*points, strict=True), clip_on=False, **look)
-        for middle, mean, scores in bins if len(judged) == 1 else ():
+        for middle, mean, scores in bins if len(by_model) == 1 else ():
             axes.vlines(mean, *scores.interval, color=look["color"], alpha=0.22, linewidth=6)
-            axes.text(middle, -0.06, f"{scores.samples:,}", ha="center", va="center", size=8, color=QUIET)
+            axes.text(middle, -0.06, style.tally(scores.samples), ha="center", va="center", size=8, color=QUIET)
     handles += axes.plot([0, 1], [0, 1], color=QUIET, linestyle=":", linewidth=1.2, zorder=1)
-    names = list(judged) if len(judged) > 1 else ["measured"]
+    names = list(by_model) if len(by_model) > 1 else ["measured"]
     style.legend(axes, handles, [*names, "calibrated"])
-    axes.set(xlim=(0, 1.02), ylim=(-0.12 if len(judged) == 1 else 0, 1.02), xlabel="confidence", ylabel="share right")
+    axes.set(xlim=(0, 1.02), ylim=(-0.12 if len(by_model) == 1 else 0, 1.02), xlabel="confidence", ylabel="share right")
     as_percent(axes.xaxis)
     as_percent(axes.yaxis)
     return made
@@ -99,7 +105,9 @@ def calibration(models: Any, samples: Any = None) -> Figure:
 @styled
 def accuracies(models: Any, samples: Any = None) -> Figure:
     """The accuracy of each model in a dict, best first, with its 95% interval."""
-    scored: dict[str, Scores] = {name: verdicts.scores for name, verdicts in judge_each(models, samples).items()}
+    scored: dict[str, Scores] = {
+        name: predicted.scores for name, predicted in predictions_of_each(models, samples).items()
+    }
     ranked = sorted(scored, key=lambda name: -scored[name].accuracy)
     made, axes = listing(ranked, extra=0.6)
     for (name, scores), look in zip(scored.items(), style.looks(), strict=False):
@@ -122,4 +130,4 @@ def commonest_confusions(confusion: Array, most: int) -> list[tuple[int, int]]:
 
 def _most_confused(confusion: Array) -> list[int]:
     confused = [index for pair in commonest_confusions(confusion, _MOST_CONFUSED**2) for index in pair]
-    return sorted(list(dict.fromkeys([*confused, *range(len(confusion))]))[:_MOST_CONFUSED])
+    return sorted(list(dict.fromkeys([*confused, *range(len(confusion))]))[: max(10, style.fitting(_MOST_CONFUSED))])

@@ -22,13 +22,15 @@ from inkgrad.report.figures.style import (
     styled,
 )
 from inkgrad.report.figures.sweeps import titler
-from inkgrad.report.verdicts import as_model, by_name
+from inkgrad.report.predictions import as_model, by_name
 from inkgrad.sweeps.results import Results
 
 Curve = dict[float, float]  # by epoch
 Curves = dict[tuple[str, str], Curve]  # by ("training" or "validation", the figure's name)
 
+_PARTS = {"train": "training", "valid": "validation"}
 _FEWEST_STRETCHES = 6  # a longer run has fewer in each epoch, and is clearer with one point for the epoch
+_CLIMB = 0.15  # epochs
 _MOST_MARKERS = 30  # on one line
 
 
@@ -90,17 +92,17 @@ def is_number(value: Any) -> TypeGuard[float]:
 def _read(history: Any) -> Curves:
     curves: Curves = {}
     for epoch, record in enumerate(records(history), 1):
-        losses = record.get("losses")
-        if not isinstance(losses, list) or len(losses) < _FEWEST_STRETCHES:
-            losses = [record.get("loss")]
-        points = [("training", "loss", epoch - 1 + (i + 1) / len(losses), loss) for i, loss in enumerate(losses)]
-        for key, value in record.items():
+        stretches = record["stretches"] if isinstance(record.get("stretches"), dict) else {}
+        stretches = stretches | {"loss": record.get("losses")}
+        for key, whole in ({"train_loss": record.get("loss")} | record).items():
             part, _, name = key.partition("_")
-            if part in ("train", "valid") and name:
-                points.append(("training" if part == "train" else "validation", name, epoch, value))
-        for part, name, at, value in points:
-            if is_number(value):
-                curves.setdefault((part, name), {})[at] = value
+            if part not in _PARTS or not name:
+                continue
+            within = stretches.get(name) if part == "train" else None
+            values = within if isinstance(within, list) and len(within) >= _FEWEST_STRETCHES else [whole]
+            for index, value in enumerate(values, 1):
+                if is_number(value):
+                    curves.setdefault((_PARTS[part], name), {})[epoch - 1 + index / len(values)] = value
     return curves
 
 
@@ -117,6 +119,7 @@ def _mean(runs: Iterable[Curves]) -> Curves:
 
 def _draw(axes: Axes, named: dict[str, Curves], name: str) -> None:
     lines: list[tuple[str, Curve, dict[str, Any]]] = []
+    has_more = any(len(curve) > 1 for curves in named.values() for key, curve in curves.items() if key[1] == name)
     for (title, curves), look in zip(named.items(), looks(), strict=False):
         training, validation = curves.get(("training", name)), curves.get(("validation", name))
         if len(named) == 1:
@@ -125,7 +128,7 @@ def _draw(axes: Axes, named: dict[str, Curves], name: str) -> None:
             lines += [("validation", validation, {"color": VERMILION, "marker": "s"})] if validation else []
         elif validation:
             lines.append((title, validation, look))
-        elif training:
+        elif training and (len(training) > 1 or not has_more):  # one epoch's mean says nothing of where it ended
             lines.append((f"{title} (training)", training, look | {"linestyle": "--"}))
     for _, curve, look in lines:
         axes.plot(list(curve), list(curve.values()), markevery=_marked(curve), **look)
@@ -139,6 +142,10 @@ def _draw(axes: Axes, named: dict[str, Curves], name: str) -> None:
         axes.set_xlim(left=0)
     if name.endswith("accuracy"):
         as_percent(axes.yaxis)
+        # The first steps climb from chance, and would leave no room to tell the ends apart.
+        lowest = min(value for _, curve, _ in lines for at, value in curve.items() if at >= min(_CLIMB, max(curve)))
+        if lowest > min(values) and (room := 0.06 * (max(values) - lowest)):
+            axes.set_ylim(lowest - room, max(values) + room)
     elif name == "loss" and min(values) > 0 and (span := max(values) / min(values)) > 10:
         axes.set_yscale("log")
         axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 3) if span < 1000 else (1,)))

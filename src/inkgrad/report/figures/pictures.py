@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -13,8 +14,8 @@ from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.kernels.memory import Array
 from inkgrad.nn.model import Model
 from inkgrad.nn.module import Module
-from inkgrad.report.figures.style import QUIET, TEXT, WIDTH, Figure, blank, listing, short, styled
-from inkgrad.report.verdicts import Verdicts, as_model, choose_samples, judge
+from inkgrad.report.figures.style import QUIET, TEXT, Figure, blank, figure_width, fitting, listing, short, styled
+from inkgrad.report.predictions import Predictions, as_model, choose_samples, predictions_of
 
 if TYPE_CHECKING:
     from inkgrad.reader import Reading
@@ -57,17 +58,17 @@ def images(x: Any, captions: Sequence[Any] | None = None, *, columns: int = 10) 
 def predictions(model: Any, samples: Any = None, count: int = 10) -> Figure:
     """The first samples, each with the prediction and the truth."""
     some = choose_samples(model, samples)[0][: _checked(count, 10)]
-    return _judged(judge(model, some), np.arange(len(some)), 1.6 * WIDTH)
+    return _with_predictions(predictions_of(model, some), np.arange(len(some)), 1.6 * figure_width())
 
 
 @styled
 def mistakes(model: Any, samples: Any = None, count: int | None = None) -> Figure:
     """The samples that the model got wrong with the most confidence; by default, four rows of them."""
-    verdicts = judge(model, samples)
-    if len(rows := verdicts.mistakes()[: _checked(count, 4 * _columns(verdicts, WIDTH))]):
-        return _judged(verdicts, rows, WIDTH)
+    predicted = predictions_of(model, samples)
+    if len(rows := predicted.mistakes()[: _checked(count, 4 * _columns(predicted, figure_width()))]):
+        return _with_predictions(predicted, rows, figure_width())
     made, axes = blank(height=1)
-    axes.text(0.5, 0.5, f"no mistakes in {len(verdicts.x):,} samples", ha="center", va="center", color=QUIET)
+    axes.text(0.5, 0.5, f"no mistakes in {len(predicted.x):,} samples", ha="center", va="center", color=QUIET)
     axes.set_axis_off()
     return made
 
@@ -90,7 +91,7 @@ def weights(model: Any, count: int | None = None) -> Figure:
     columns = next((size for size in (least, least + 1, least - 1) if len(tiles) % size == 0), least)  # full rows
     tiles = (tiles + 1) / 2 if shape[2:] == (3,) else tiles
     gap = _GAP * (3.5 if weight.ndim == 4 else 1)  # a filter has no blank edge to set it off
-    return _sheet(tiles, [[(name, TEXT)] for name in names], columns, WIDTH, _SIGNED, gap)
+    return _sheet(tiles, [[(name, TEXT)] for name in names], columns, figure_width(), _SIGNED, gap)
 
 
 @styled
@@ -146,26 +147,26 @@ def _unit(pictures: Array) -> Array:
     return (pictures.astype(np.float32) - low) / (high - low or 1)
 
 
-def _judged(verdicts: Verdicts, rows: Array, width: float) -> Figure:
-    names, shape = verdicts.scores.classes, picture_shape(verdicts.x.shape[1:])
-    said = [f"{short(names[verdicts.guesses[row]], 12)} at {_percent(verdicts.confidence[row])}" for row in rows]
-    truths = [f"truth {short(names[label], 12)}" for label in verdicts.labels[rows]]
+def _with_predictions(predicted: Predictions, rows: Array, width: float) -> Figure:
+    names, shape = predicted.scores.classes, picture_shape(predicted.x.shape[1:])
+    said = [f"{short(names[predicted.guesses[row]], 12)} at {_percent(predicted.confidence[row])}" for row in rows]
+    truths = [f"truth {short(names[label], 12)}" for label in predicted.labels[rows]]
     if shape is None:
-        flat = verdicts.x.reshape(len(verdicts.x), -1)[:, :_MOST_FEATURES]
+        flat = predicted.x.reshape(len(predicted.x), -1)[:, :_MOST_FEATURES]
         deviations = (flat[rows] - flat.mean(0)) / np.maximum(flat.std(0), 1e-30)
         titles = [f"{guess}, {truth}" for guess, truth in zip(said, truths, strict=True)]
-        return _strips(deviations / 3, titles, verdicts.model, "distance from the mean")
+        return _strips(deviations / 3, titles, predicted.model, "distance from the mean")
     captions = [
         [(guess, TEXT if right else _WRONG), (truth, QUIET)]
-        for guess, truth, right in zip(said, truths, verdicts.right[rows], strict=True)
+        for guess, truth, right in zip(said, truths, predicted.right[rows], strict=True)
     ]
-    return _sheet(_unit(verdicts.x[rows].reshape(-1, *shape)), captions, _columns(verdicts, width), width)
+    return _sheet(_unit(predicted.x[rows].reshape(-1, *shape)), captions, _columns(predicted, width), width)
 
 
-def _columns(verdicts: Verdicts, width: float) -> int:
+def _columns(predicted: Predictions, width: float) -> int:
     """How many samples fit side by side, with their captions."""
-    tall, wide, *_ = picture_shape(verdicts.x.shape[1:]) or (1, 1)
-    letters = min(max(map(len, verdicts.scores.classes)), 12) + len(" at >99%")
+    tall, wide, *_ = picture_shape(predicted.x.shape[1:]) or (1, 1)
+    letters = min(max(map(len, predicted.scores.classes)), 12) + len(" at >99%")
     return max(1, int(width / max(0.85 * math.sqrt(wide / tall), 0.067 * letters)))
 
 
@@ -213,6 +214,6 @@ def _strips(values: Array, titles: Sequence[str], model: Model, what: str) -> Fi
     if named and columns:
         axes.set_xticks(range(len(columns)), [short(name, 18) for name in columns], rotation=90, size=8)
     first = f", in the first {_MOST_FEATURES} columns" if math.prod(model.inputs.shape) > _MOST_FEATURES else ""
-    axes.set(xlabel=f"{what}{first}: blue +, red \N{MINUS SIGN}", frame_on=False)
+    axes.set(xlabel=textwrap.fill(f"{what}{first}: blue +, red \N{MINUS SIGN}", fitting(60) - 15), frame_on=False)
     axes.grid(False)
     return made

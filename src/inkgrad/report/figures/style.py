@@ -4,18 +4,20 @@ import io
 import itertools
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 import matplotlib as mpl
 from matplotlib import figure, ticker
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 
 # Okabe and Ito's colours, which stay apart under each common kind of colour blindness. Their yellow is too pale.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000")
 BLUE, VERMILION = COLOURS[:2]
 TEXT, QUIET, FAINT = "#1b1f2b", "#636774", "#e6e4de"
 WIDTH, HEIGHT = 5.4, 3.5  # inches: half a report's page
+PHONE_WIDTH = 3.2
 MOST_ROWS = 20  # that a figure lists
 
 _TIGHT: Any = {"borderpad": 0, "columnspacing": 1.2, "handlelength": 1.7, "handletextpad": 0.5, "fontsize": 9}
@@ -41,6 +43,26 @@ _RC: Any = {
 }
 # A decorator. Users' own figures keep their own style.
 styled = mpl.rc_context(_RC)
+_width = ContextVar("width", default=WIDTH)
+
+
+@contextmanager
+def drawn_at(width: float) -> Iterator[None]:
+    """Figures made meanwhile are laid out for this many inches, with type of the usual size."""
+    token = _width.set(width)
+    try:
+        yield
+    finally:
+        _width.reset(token)
+
+
+def figure_width() -> float:
+    return _width.get()
+
+
+def fitting(count: float) -> int:
+    """How many fit across a figure, of things of which `count` fit across one of the usual width."""
+    return int(count * figure_width() / WIDTH)
 
 
 class Figure(figure.Figure):
@@ -67,9 +89,9 @@ class Figure(figure.Figure):
 
 
 @styled
-def blank(columns: int = 1, *, width: float = WIDTH, height: float = HEIGHT) -> tuple[Figure, Any]:
+def blank(columns: int = 1, *, width: float | None = None, height: float = HEIGHT) -> tuple[Figure, Any]:
     """A figure in this style to draw on, and its axes: one, or an array of `columns`, each `width` inches wide."""
-    made = Figure((width * columns, height), layout="constrained")
+    made = Figure(((width or figure_width()) * columns, height), layout="constrained")
     axes = made.subplots(1, columns)
     for panel in made.axes:
         panel.tick_params(which="both", length=0, pad=5, labelcolor=QUIET, labelsize=9, grid_color=FAINT)
@@ -79,7 +101,9 @@ def blank(columns: int = 1, *, width: float = WIDTH, height: float = HEIGHT) -> 
 def listing(names: Sequence[str], extra: float = 0.0) -> tuple[Figure, Axes]:
     """A figure with a row for each name, from the top down at y = 0, 1, ..."""
     made, axes = blank(height=0.8 + extra + min(0.27 * max(len(names), 3), 1.2 + 0.15 * len(names)))
-    axes.set_yticks(range(len(names)), [short(name, 42) for name in names], color=TEXT)
+    axes.set_yticks(
+        range(len(names)), [short(name, fitting(42) - 5 * (figure_width() < WIDTH)) for name in names], color=TEXT
+    )
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.spines["left"].set_visible(False)
     return made, axes
@@ -93,18 +117,25 @@ def looks() -> Iterator[dict[str, Any]]:
 
 def legend(axes: Axes, handles: Sequence[Any], names: Sequence[str]) -> None:
     """Above the axes, where it covers nothing. The figure grows to make room."""
-    names = [short(name, 50) for name in names]
-    columns = max(1, 62 // (max(map(len, names)) + 5))
+    names = [short(name, fitting(50)) for name in names]
+    columns = max(1, fitting(62) // (max(map(len, names)) + 5))
     axes.legend(handles, names, loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, **_TIGHT)
     made: Any = axes.figure
     if axes is made.axes[0]:
         made.set_figheight(made.get_figheight() + 0.2 * ((len(names) - 1) // columns))
 
 
-def as_percent(axis: Axis) -> None:
+def as_percent(axis: Any) -> None:
     """No tick past 100%, though a margin may reach there."""
-    axis.set_major_locator(ticker.MaxNLocator(7, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(ticker.MaxNLocator(7 if axis.axis_name == "y" else fitting(7), steps=[1, 2, 5, 10]))
     axis.set_major_formatter(lambda share, _: f"{round(100 * share, 6) + 0:g}%" if share < 1 + 1e-9 else "")
+
+
+def tally(count: int) -> str:
+    """A count in few characters, where the figure is narrow."""
+    if count < 1000 or figure_width() >= WIDTH:
+        return str(count)
+    return f"{count / 1000:.{1 if count < 9950 else 0}f}k"
 
 
 def short(text: str, most: int) -> str:

@@ -68,7 +68,7 @@ def response(results: Results, setting: str) -> Figure:
         axes.set_xscale("log")
     axes.xaxis.set_major_formatter("{x:g}")
     axes.xaxis.set_minor_locator(ticker.NullLocator())
-    axes.set_xticks(values[:: math.ceil(len(values) / 8)])
+    axes.set_xticks(values[:: math.ceil(len(values) / style.fitting(8))])
     axes.set(xlabel=style.short(setting, 50), ylabel=style.short(results.metric.replace("_", " "), 40))
     _format(axes.yaxis, results)
     return made

@@ -28,7 +28,7 @@ class Bin(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Verdicts:
+class Predictions:
     x: Array  # (n, *the model's input shape)
     labels: Array
     guesses: Array
@@ -84,8 +84,8 @@ def choose_samples(thing: Any, samples: Any) -> tuple[Dataset, str, str]:
     )
 
 
-def judge(thing: Any, samples: Any = None) -> Verdicts:
-    if isinstance(thing, Verdicts):
+def predictions_of(thing: Any, samples: Any = None) -> Predictions:
+    if isinstance(thing, Predictions):
         return thing
     model = as_model(thing)
     if model.classes is None or not classifies(model):
@@ -97,16 +97,16 @@ def judge(thing: Any, samples: Any = None) -> Verdicts:
     guesses, confidence = np.empty(len(x), np.int64), np.empty(len(x))
     for start in range(0, len(x), step := _CHUNK // count):
         # In float64, since float32 rounds all the most confident answers to 1.
-        logits = model.outputs(x[start : start + step]).astype(float)
+        logits = model.outputs(x[start : start + step]).astype(float) / getattr(model, "temperature", 1)
         guesses[start : start + step] = logits.argmax(1)
         confidence[start : start + step] = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
     confusion = np.bincount(labels * count + guesses, minlength=count**2).reshape(count, count)
-    return Verdicts(x, labels, guesses, confidence, Scores(model.classes, confusion), model)
+    return Predictions(x, labels, guesses, confidence, Scores(model.classes, confusion), model)
 
 
-def judge_each(models: Any, samples: Any = None) -> dict[str, Verdicts]:
+def predictions_of_each(models: Any, samples: Any = None) -> dict[str, Predictions]:
     """For a dict of models by name, or one model, whose name is then empty."""
-    return {str(name): judge(model, samples) for name, model in by_name(models).items()}
+    return {str(name): predictions_of(model, samples) for name, model in by_name(models).items()}
 
 
 def by_name(things: Any) -> Mapping[Any, Any]:
