@@ -66,7 +66,7 @@ def test_a_convolutional_run_is_reported_and_its_command_makes_it_again(few, unr
 
     assert "flatter" in run("report net.safetensors --data few.npz")
     Path("few.npz").unlink()
-    assert "warning: It is not scored: there is no file" in run("report net.safetensors")
+    assert "warning: It is not scored: there is no file" in run("report net.safetensors --force")
     assert cards(Path("net.html").read_text("utf-8")) & ALL_CARDS == {"Loss", "First-layer weights"}
     with pytest.raises(InkgradError, match="net: there is no file"):
         run("report net.safetensors --data few.npz")
