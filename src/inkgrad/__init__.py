@@ -17,7 +17,7 @@ _HOMES = {
     "kernels.threads": ("get_threads", "set_threads"),
     "nn.model": ("Model", "ensemble"),
     "nn.modelfile": ("load",),
-    "reader": ("read",),
+    "reading": ("read",),
     "sweeps": ("sweep",),
     "training.augment": ("Augment",),
     "training.learner": ("Learner",),
@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from inkgrad.kernels.threads import get_threads, set_threads
     from inkgrad.nn.model import Model, ensemble
     from inkgrad.nn.modelfile import load
-    from inkgrad.reader import read
+    from inkgrad.reading import read
     from inkgrad.sweeps import sweep
     from inkgrad.training.augment import Augment
     from inkgrad.training.learner import Learner

@@ -3,16 +3,20 @@
 import csv
 import json
 import re
-from collections.abc import Iterable
-from typing import TextIO
+from collections.abc import Iterable, Iterator
+from typing import Any, Protocol, TextIO
 
 from inkgrad.data.predictions import inert
 from inkgrad.reader.results import Number, Reading
 
 CSV_COLUMNS = (
     "file", "page", "line", "text", "confidence", "review", "flags", "raw", "left", "top", "right", "bottom",
-    "page_review", "error",
+    "page_review", "error", "kind",
 )  # fmt: skip
+
+
+class Record(Protocol):
+    def to_dict(self) -> dict[str, Any]: ...
 
 
 def write_text(readings: Iterable[Reading], stream: TextIO, *, names: bool = True) -> None:
@@ -24,7 +28,7 @@ def write_text(readings: Iterable[Reading], stream: TextIO, *, names: bool = Tru
         if reading.unsure and not any(number.review for number in reading.numbers):
             lines[-1] = f"{lines[-1]} ?".lstrip()
         page = f" (page {reading.page})" if reading.page > 1 else ""
-        heading = f"{_printable(reading.file)}{page}: " if names or page else ""
+        heading = f"{printable(reading.file)}{page}: " if names or page else ""
         stream.writelines(f"{heading}{line}".rstrip() + "\n" for line in lines)
 
 
@@ -33,19 +37,26 @@ def write_csv(readings: Iterable[Reading], stream: TextIO) -> None:
     table = csv.writer(stream, lineterminator="\n")
     table.writerow(CSV_COLUMNS)
     for reading in readings:
-        start, page_review = [inert(_printable(reading.file)), reading.page], "yes" if reading.review else "no"
-        for number in reading.numbers:
-            review, flags = "yes" if number.review else "no", " ".join(number.flags)
-            cells = number.line, inert(number.text), number.confidence, review, flags, inert(number.raw)
-            table.writerow([*start, *cells, *number.box, page_review, ""])
-        if not reading.numbers:
-            confidence = reading.confidence if reading.error is None else ""
-            table.writerow(
-                [*start, "", "", confidence, page_review, *[""] * 6, page_review, inert(reading.error or "")]
-            )
+        for row in csv_rows(reading):
+            table.writerow(inert(printable(cell)) if isinstance(cell, str) else cell for cell in row)
 
 
-def write_jsonl(readings: Iterable[Reading], stream: TextIO) -> None:
+def csv_rows(reading: Reading) -> Iterator[list[str | float]]:
+    """A page's cells under CSV_COLUMNS."""
+    file, page, page_review = reading.file, reading.page, "yes" if reading.review else "no"
+    for number in reading.numbers:
+        review, flags = "yes" if number.review else "no", " ".join(number.flags)
+        kind = getattr(number, "kind", "handwritten")
+        yield [
+            file, page, number.line, number.text, number.confidence, review, flags, number.raw, *number.box,
+            page_review, "", kind,
+        ]  # fmt: skip
+    if not reading.numbers:
+        confidence = reading.confidence if reading.error is None else ""
+        yield [file, page, "", "", confidence, page_review, *[""] * 6, page_review, reading.error or "", ""]
+
+
+def write_jsonl(readings: Iterable[Record], stream: TextIO) -> None:
     for reading in readings:
         stream.write(json.dumps(reading.to_dict()) + "\n")
 
@@ -57,6 +68,6 @@ def marked(number: Number) -> str:
     return number.text + "?" * number.review + (f" [{said}]" if said else "")
 
 
-def _printable(name: str) -> str:
+def printable(name: str) -> str:
     """Spell out control characters, and bytes of a file name that are not valid text."""
-    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff]", lambda odd: ascii(odd[0])[1:-1], name)
+    return re.sub("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]", lambda odd: ascii(odd[0])[1:-1], name)
