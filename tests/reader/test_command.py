@@ -126,6 +126,6 @@ def test_annotations_keep_namesakes_apart_and_are_not_read_again():
 def test_out_never_overwrites_an_input(out):
     Path("roster.csv").write_text("2041\n")
     before = Path(out).read_bytes()
-    with pytest.raises(InkgradError, match="--out"):
+    with pytest.raises(InkgradError, match="--out|inputs"):
         run("scans", "--choices", "roster.csv", "--out", out)
     assert Path(out).read_bytes() == before

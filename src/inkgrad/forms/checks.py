@@ -49,7 +49,7 @@ def parse_check(text: str, names: Collection[str]) -> Check:
     """Raises ValueError with the cause. A field's name stands bare, or in square brackets."""
     known = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     token = re.compile(
-        rf"\s*(?:\[(?P<bracketed>[^\]]*)\]|(?P<number>[0-9]{{1,30}}(?:\.[0-9]{{1,30}})?)(?=\s*(?:[-+=)]|$))"
+        rf"\s*(?:\[(?P<bracketed>[^\]]*)\]|(?P<number>[0-9]{{1,30}}(?:\.[0-9]{{1,30}})?)(?=\s*[-+=)*/])"
         rf"|(?P<name>(?:{known})(?!\w)|\w+)|(?P<sign>==?|\S))"
     )
     sides: list[Side] = []

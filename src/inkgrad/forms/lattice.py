@@ -53,7 +53,7 @@ def find_lattices(level: Mask, upright: Mask, length: int) -> list[Lattice]:
     lattices = []
     for label in np.argsort(-areas[1:])[:_MOST_NETWORKS] + 1:
         box = union(boxes[label])
-        if min(box[2] - box[0], box[3] - box[1]) > length:
+        if min(sides := (box[2] - box[0], box[3] - box[1])) > length and max(sides) >= 4 * length:
             frame = around(box, 3 * length, level.shape)
             own = labels[window(frame)] == label
             if lattice := _lattice(frame, level[window(frame)] & own, upright[window(frame)] & own, length):

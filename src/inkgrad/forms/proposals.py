@@ -16,7 +16,7 @@ _PRINTED = 0.08  # a box with this share of it under print is a label, unless ro
 def propose_fields(picture: Picture) -> list[Box]:
     """Boxes in the picture's upright pixels, in reading order. A comb is one box, and a printed cell is none."""
     page = Levelled.of(picture)
-    length = max(16, max(page.pixels.shape) // 70)
+    length = max(24, max(page.pixels.shape) // 70)
     white = whitened(page.pixels, 1.5 * length)
     ink = inked(darkness(white))
     level, upright = ruling(ink, length)

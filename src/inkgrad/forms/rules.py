@@ -40,12 +40,21 @@ def _level_runs(ink: Mask, length: int) -> Mask:
 
 
 def ruling(ink: Mask, length: int) -> tuple[Mask, Mask]:
-    """The level and the upright rules. A short straight stroke that joins no other is left out, as it may be a 1."""
+    """The level and the upright rules. Short ones count only if they make a box, since a 1 or a 4 is straight too."""
     level, upright = _level_runs(ink, length), _level_runs(np.ascontiguousarray(ink.T), length).T
     labels, boxes, _ = marks_of(level | upright)
     width, height = (boxes[:, 2:] - boxes[:, :2]).T
-    kept = ((np.maximum(width, height) >= 2.5 * length) | (np.minimum(width, height) >= length))[labels]
+    long = np.maximum(width, height) >= 4 * length
+    for label in np.flatnonzero(~long & (np.minimum(width, height) >= length)):
+        long[label] = _is_box(labels[window(boxes[label])] == label)
+    kept = long[labels]
     return level & kept, np.ascontiguousarray(upright & kept)
+
+
+def _is_box(lines: Mask) -> bool:
+    edge = min(lines.shape) // 8 + 1
+    sides = lines[:edge], lines[-edge:], lines.T[:edge], lines.T[-edge:]
+    return min(side.any(axis=0).mean() for side in sides) > 0.9
 
 
 def dotted_rules(ink: Mask, length: int) -> Mask:

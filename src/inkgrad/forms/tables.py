@@ -124,7 +124,7 @@ class TableReader(PageReader[TableReading]):
         inside = ((middles > reach[:2]) & (middles < reach[2:])).all(axis=1)
         boxes, middles = boxes[inside], middles[inside]
         xs, ys = (
-            _with_open_ends(lines, reach[axis::2], middles[:, axis])
+            _with_open_ends(_without_slivers(lines, middles[:, axis]), reach[axis::2], middles[:, axis])
             for axis, lines in enumerate((lattice.xs, lattice.ys))
         )
         if not 2 <= (len(xs) - 1) * (len(ys) - 1) <= MAX_CELLS or _is_squared_paper(xs, ys, boxes):
@@ -213,6 +213,16 @@ def _on_edges(rules: Pixels, edges: list[float], slack: int) -> Pixels:
     return rules & near[:, None]
 
 
+def _without_slivers(lines: list[float], middles: Floats) -> list[float]:
+    """Drop the line that makes an empty band far narrower than the rest: a wide double rule, or a shadow."""
+    bands, kept = np.diff(lines), list(lines)
+    for at, band in enumerate(bands):
+        if band < 0.45 * np.median(bands) and not ((middles > lines[at]) & (middles < lines[at + 1])).any():
+            outer = lines[at] if at < len(bands) / 2 else lines[at + 1]
+            kept = [line for line in kept if line != outer]
+    return kept
+
+
 def _with_open_ends(lines: list[float], reach: tuple[int, ...], middles: Floats) -> list[float]:
     """Add the outer row or column of a table with no border, if it holds numbers or is as large as the others."""
     enough = 0.7 * np.median(np.diff(lines)) if len(lines) > 1 else 0
@@ -226,7 +236,7 @@ def _is_squared_paper(xs: list[float], ys: list[float], boxes: Floats) -> bool:
     width, height = np.median(np.diff(xs)), np.median(np.diff(ys))
     if not len(boxes) or not 0.8 < width / height < 1.25:
         return False
-    return min(len(xs), len(ys)) > 20 or bool(np.median(boxes[:, 3] - boxes[:, 1]) > 0.95 * height)
+    return min(len(xs), len(ys)) > (12 if np.median(boxes[:, 3] - boxes[:, 1]) > 0.95 * height else 20)
 
 
 def _with_unruled_columns(xs: list[float], boxes: Floats) -> list[float]:

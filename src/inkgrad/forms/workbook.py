@@ -153,7 +153,15 @@ class _ReviewSheet:
         assert cell.doubt
         doubt, self._rows = cell.doubt, self._rows + 1
         confidence = "" if doubt.confidence is None else doubt.confidence
-        values = address, doubt.where, "", "" if doubt.confidence is None else cell.text, confidence, "  ".join(doubt.others), doubt.why
+        values = (
+            address,
+            doubt.where,
+            "",
+            "" if doubt.confidence is None else cell.text,
+            confidence,
+            "  ".join(doubt.others),
+            doubt.why,
+        )
         link, _, _, reading, chance, *_ = cells = [_written(self._sheet, value) for value in values]
         for one in cells:
             one.alignment = Alignment("center" if one in (reading, chance) else "left", "center", wrap_text=True)
