@@ -94,8 +94,8 @@ def claim(
     with ExitStack() as stack:
         with _blaming(path):
             target.parent.mkdir(parents=True, exist_ok=True)
-            if not stack.enter_context(_Held(_partial(target, 1))).taken:
-                raise NameTakenError(f"another run is writing {path}; wait for it, or choose another name")
+            if not (held := stack.enter_context(_Held(_partial(target, 1)))).taken:
+                raise NameTakenError(f"another run is writing {path} and holds {held.path.name}; choose another name")
         if path.exists() and not force:
             raise NameTakenError(f"{path} already exists; choose another name, or pass --force to replace it")
         for leftover in target.parent.glob(f"{glob.escape(_partial(target, 1).stem)}.*{_PARTIAL}"):
@@ -236,7 +236,7 @@ class _Held:
     def __exit__(self, *_: object) -> None:
         if not self.taken:
             return
-        with self._file, contextlib.suppress(OSError):
+        with contextlib.closing(self._file), contextlib.suppress(OSError):
             if sys.platform == "win32":
                 self._file.close()
             if _still_names(self.path, self._identity):

@@ -210,7 +210,7 @@ def test_a_feature_that_happens_to_count_the_rows_of_a_new_file_is_used(tmp_path
         ("a,b,label,\n" + "1,2,3,\n" * 40 + "1,2,3,4\n", "row 42 has 4 cells"),
         ("a,b,label\n" + "1,2,cat\n" * 40 + '1,2,"dog\n3,4,cat\n', "row 42 has a stray quote"),
         ("a;b;label\n" + "0,5;1;x\n" * 1200 + "1;1;x\n" * 4000 + "1.234;1;y\n", "decimal points and others"),
-        ("a\tb\tlabel\n1,234\t2\tx\n", "row 2, column 1"),
+        ("a\tb\tlabel\n1,234\t2\tx\n", "row 2, column 1.*thousands"),
     ],
     ids=range(6),
 )

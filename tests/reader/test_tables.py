@@ -23,6 +23,7 @@ from inkgrad.reader.roster import ColumnChoiceError, RosterWarning, parse_roster
         ("Class list,,\nYear:,2024,\n,,\nfirst,last,badge\nAnn,Lee,500\nBo,Ng,600\n", "badge", "500 600"),
         ("sep=;\nname;amount\nLee, Tom;39,58\nNg, Bo;12,50\n", "amount", "39,58 12,50"),
         ("tags,badge\na;b,500\nc;d,600\n", "badge", "500 600"),
+        ("id,\n4071,\n4072,\n", "id", "4071 4072"),
         ("Ann,500\nBo,600\n", "2", "500 600"),
         ("20481234 Ann\n31415926 Bo\n", "1", "20481234 31415926"),
         ("name,mail,badge\nAnn,20481234@u.ie,500\nBo,31415926@u.ie,600\n", "badge", "500 600"),
@@ -60,6 +61,7 @@ def test_no_column_is_guessed_between_candidates(text, candidates):
         ("name,id\nAnn,20481234\nBo\n", "row 3 has 1 cell"),
         ('name,id\n"Ann,20481234\nBo,27182818\n', "row 2 has a stray quote"),
         ("id,name,year\n2.04812E+11,Ann,2\n3.14159E+11,Bob,3\n", r"row 2: .* rounded a number to 2\.04812E\+11"),
+        ("2,04812E+11\n3,1E+11\n", "row 1: a spreadsheet has rounded"),
         ("id,name,year\nS20481234,Ann,2\nS31415926,Bob,3\n", "'id' holds no plain numbers; row 2"),
     ],
 )
@@ -69,7 +71,13 @@ def test_a_roster_that_would_be_misread_is_refused(text, message):
 
 
 @pytest.mark.parametrize(
-    ("text", "row"), [("2O481234\n500\n600\n", 1), ("id\nn/a\n500\n600\n", 2), ("a,b\nAnn,\nBo,500\nCy,600\n", 2)]
+    ("text", "row"),
+    [
+        ("2O481234\n500\n600\n", 1),
+        ("Ann,n/a\nBo,500\nCy,600\n", 1),
+        ("id\nn/a\n500\n600\n", 2),
+        ("a,b\nAnn,\nBo,500\nCy,600\n", 2),
+    ],
 )
 def test_an_odd_entry_is_reported_and_is_no_heading(text, row):
     with pytest.warns(RosterWarning, match=f"row {row} cannot be used"):

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from inkgrad.data.tables.sheet import (
     HEAD_ROWS,
+    ROUNDED,
     Row,
     Sheet,
     as_typed,
@@ -27,6 +28,7 @@ _PLAIN_FORMS = str.maketrans(
 )
 _GROUPED = re.compile(r"-?[0-9]{1,3}(\s[0-9]{3})+([.,][0-9]+)?|[0-9]{2}(\s[0-9]{2})+|[0-9]{4}(\s[0-9]{4})+")
 _AMOUNT = re.compile(r"-?([0-9]{0,5}|[0-9]{1,3}([.,\s][0-9]{3})+),[0-9]{1,3}(\.[0-9]+)?")
+_STAND_IN = re.compile(r"(?i)#?n[/.]?a\.?|nan|null|none|tb[acd]|absent|unknown|missing|pending|[-?]+|[a-z]+-?[0-9]{3,}")
 _ID_HEADING = re.compile(r"(?i:(\b|_)id\b|matri|student.?(id|n))|[a-z]I[Dd]\b")
 _NUMBERING_HEADING = re.compile(r"(?i)(\b|_)(no|nr|num|code|pin|key)\b|num[bm]er|#")
 _MOST_SHARING = 4  # rows whose details are kept for one entry
@@ -127,7 +129,7 @@ def _separator(lines: list[str], column: str | None) -> str | None:
         with_commas = [line.strip() for line in head if "," in line]
         # 39,58 is an amount, and 20481234,7 is two cells, unless a line with no comma shows that there is one column.
         one_column = any(_is_entry(line.strip()) for line in head if "," not in line)
-        if all((NUMBER if one_column else _AMOUNT).fullmatch(line) for line in with_commas):
+        if all((NUMBER if one_column else _AMOUNT).fullmatch(line) or ROUNDED.fullmatch(line) for line in with_commas):
             return None
     if separator is None:
         spaced = [line for line in head if _is_entry(line.split()[0]) and not _GROUPED.fullmatch(line.strip())]
@@ -138,7 +140,7 @@ def _separator(lines: list[str], column: str | None) -> str | None:
 def _from_rows(rows: list[Row], wanted: str | None, problems: Sequence[str] = ()) -> Roster:
     if not rows:
         raise DataError("the list of choices is empty")
-    sheet = Sheet(rows[:HEAD_ROWS], _is_entry)
+    sheet = Sheet(rows[:HEAD_ROWS], lambda cell: _is_entry(cell) or bool(_STAND_IN.fullmatch(cell)))
     rows = [Row(line, [as_typed(cell) for cell in cells]) for line, cells in sheet.data(rows)]
     names = [name if name and sheet.names.count(name) == 1 else str(c + 1) for c, name in enumerate(sheet.names)]
     columns = [[row.cells[c] for row in rows if row.cells[c]] for c in range(len(names))]

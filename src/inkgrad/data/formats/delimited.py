@@ -26,6 +26,8 @@ BLOCK_CHARACTERS = 2**22
 MAX_ROW_CHARACTERS = 2**24
 MOST_LINES_IN_A_CELL = 100
 MOST_THREADS = 8  # more would only wait for the file
+MINUS_SIGN = "\N{MINUS SIGN}"
+GROUPED = re.compile(r"-?[0-9]{1,3}([.,\s'][0-9]{3})+([.,][0-9]+)?")
 DECIMAL_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?")
 NOT_THOUSANDS = re.compile(r"(?<![0-9])0,[0-9]|[0-9],([0-9]{1,2}|[0-9]{4,})(?![0-9])")
 
@@ -61,7 +63,9 @@ class _Reader:
         head = list(parse_rows(lines, self._separator))
         self._sheet = Sheet(head, _is_number, LABEL_NAMES, loose_ends=True)
         first = [row.cells for row in itertools.islice(self._sheet.data(head), 5)]
-        self._table = Table(self._sheet.names, _text_columns(first), lambda row: f"row {self._line_of(row)}")
+        text_columns = _text_columns(first)
+        self._table = Table(self._sheet.names, text_columns, lambda row: f"row {self._line_of(row)}")
+        self._table.require_numbers(text_columns)
         self._head = "".join(lines[self._sheet.lines_above :])
         self._cells = len(head[-1].cells) if first else 0  # with any empty ones after the last column
 
@@ -108,7 +112,11 @@ class _Reader:
                 block = self._numbers(content, self._separator, self._cells, mark)
                 if b'"' not in content or len(block.inner) == lines:  # an open quote swallows rows
                     return block
-        rows = list(self._sheet.data(parse_rows(io.StringIO(content.decode()), self._separator, lines_before)))
+        rows = list(
+            self._sheet.data(
+                parse_rows(io.StringIO(content.decode().replace(MINUS_SIGN, "-")), self._separator, lines_before)
+            )
+        )
         if not rows:
             return None
         tidy = "".join("\x1f".join(row.cells).replace("\n", " ").replace('"', "'") + "\n" for row in rows)
@@ -163,7 +171,8 @@ class _Reader:
                 cell = cells[column]
                 fitting = "".join(mark for mark in marks if {".": ",", ",": "."}[mark] not in cell)
                 if not (fitting and _is_number(cell)):
-                    return self._table.bad_cell(f"row {line}", column, cell)
+                    advice = "; save it without thousands separators" * bool(GROUPED.fullmatch(cell))
+                    return DataError(f"{self._table.bad_cell(f'row {line}', column, cell)}{advice}")
                 marks = fitting
         return DataError(f"rows {rows[0].line} to {rows[-1].line} hold something that is not a plain number")
 
@@ -174,9 +183,14 @@ class _Reader:
 
 
 def _is_number(cell: str) -> bool:
+    cell = cell.replace(MINUS_SIGN, "-")
     return not math.isnan(as_number(cell)) or bool(DECIMAL_COMMA.fullmatch(cell))
 
 
 def _text_columns(rows: list[list[str]]) -> list[int]:
     """Those that start with text and hold no number. Text above numbers is a bad cell."""
-    return [c for c, cells in enumerate(zip(*rows, strict=True)) if cells[0] and not any(map(_is_number, cells))]
+    return [
+        c
+        for c, cells in enumerate(zip(*rows, strict=True))
+        if cells[0] and not any(_is_number(cell) or GROUPED.fullmatch(cell) for cell in cells)
+    ]

@@ -17,7 +17,7 @@ HEAD_ROWS = 30  # looked at to find the separator and the header
 SEPARATORS = ";\t|,"  # commas come last, since they can also be decimal marks
 _QUOTED = re.compile(r'"[^"]*"')
 _AS_TEXT = re.compile(r'="(.*)"|\'(.*)', re.DOTALL)
-_ROUNDED = re.compile(r"-?[0-9]([.,][0-9]+)?[Ee]\+[0-9]+")
+ROUNDED = re.compile(r"-?[0-9]([.,][0-9]+)?[Ee]\+[0-9]+")
 
 
 class Row(NamedTuple):
@@ -51,6 +51,7 @@ class Sheet:
         self._width = Counter(map(self._length, reversed(body))).most_common(1)[0][0]
         columns = ([cell for cell in column if cell] for column in itertools.zip_longest(*body))
         self._of_values = [c for c, cells in enumerate(columns) if 2 * sum(map(is_value, cells)) >= len(cells) > 0]
+        self._several = any(any(cells[1:]) for cells in body)
         header = self._header()
         if header is None:
             self.names = [""] * self._width
@@ -104,14 +105,14 @@ class Sheet:
         if self._length(cells) != self._width:  # a title, unless it is much like a header that rows fail to match
             before_gap = position + 1 < len(self._head) and self._head[position + 1].line > line + 1
             return not before_gap and len(words) == _filled(cells) >= max(2, self._width / 2)
-        if self._width > 1 and not any(cells[1:]):
+        if self._several and not any(cells[1:]):  # a title, padded by a spreadsheet
             return False
         if not self._of_values:
             return 2 * len(words) > _filled(cells)
         return len(over_values) + self._known_in(cells) > self._values_in(cells) and bool(over_values)
 
     def _is_title(self, cells: list[str]) -> bool:
-        sparse = self._length(cells) != self._width or (self._width > 1 and not any(cells[1:]))
+        sparse = self._length(cells) != self._width or (self._several and not any(cells[1:]))
         return sparse and not self._values_in(cells)
 
     def _values_in(self, cells: list[str]) -> int:
@@ -163,7 +164,7 @@ def as_typed(cell: str) -> str:
 
 
 def require_not_rounded(cell: str, line: int) -> None:
-    if _ROUNDED.fullmatch(cell):
+    if ROUNDED.fullmatch(cell):
         raise DataError(
             f"row {line}: a spreadsheet has rounded a number to {cell}, and its last digits are lost; "
             "format the column as text, and enter or import its numbers again"
