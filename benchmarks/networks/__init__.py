@@ -21,16 +21,15 @@ class Case:
     network: Callable[[], Any]
     batch: int
     steps: int  # in an epoch
-    loss: Callable[[Any, Any], Any]
-    targets: Callable[[np.ndarray, np.ndarray], np.ndarray] = lambda x, y: y
+    loss: Callable[[Any, Any], Any] | None  # None for a GAN, which each kit trains with `game(case)`
+    data: Callable[[np.ndarray, np.ndarray], tuple[np.ndarray, np.ndarray]] = lambda x, y: (x, y)
 
     def samples(self) -> tuple[np.ndarray, np.ndarray]:
         """Every framework gets the same: MNIST as float32 from 0 to 1."""
         from inkgrad import datasets
 
         x, y = datasets.mnist().train[: self.batch * self.steps]
-        x = x.astype(np.float32) / 255
-        return x, self.targets(x, y.astype(np.int64))
+        return self.data(x.astype(np.float32) / 255, y.astype(np.int64))
 
     def batches(self, rng: np.random.Generator) -> np.ndarray:
         """(steps, batch) row numbers."""

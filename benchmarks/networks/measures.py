@@ -14,6 +14,7 @@ from harness import median_seconds
 from networks import FRAMEWORK, Case, kit
 
 WINDOW = 1.0  # seconds of epochs that are timed for each figure
+CONVOLUTIONAL = "resnet", "unet", "autoencoder", "fgsm", "transfer"  # 10 to 30 times slower in a scan than in a jit
 
 
 def cases(table, names):
@@ -29,11 +30,13 @@ def seconds(work):
 
 
 def step_milliseconds(table, names):
-    return {name: _step_milliseconds(case) for name, case in cases(table, names).items()}
+    skipped = CONVOLUTIONAL if FRAMEWORK == "jax_scan" else ()
+    chosen = cases(table, names).items()
+    return {name: math.inf if name in skipped else _step_milliseconds(case) for name, case in chosen}
 
 
 def _step_milliseconds(case):
-    epoch = kit.trainer(case)
+    epoch = kit.trainer(case) if case.loss else kit.game(case)
     best = _median_epoch(epoch)
     if FRAMEWORK == "pytorch" and best / case.steps < 0.01:  # a short step may be faster on one thread
         threads = kit.torch.get_num_threads()

@@ -92,17 +92,19 @@ class UNet(kit.Module):
 
 
 class Encoder(kit.Module):
-    def __init__(self, width, heads):
+    def __init__(self, width, heads, growth=2, is_causal=False):
         super().__init__()
+        self.options = {"is_causal": True} if is_causal else {}
         self.heads, self.norm1, self.norm2 = heads, kit.LayerNorm(width), kit.LayerNorm(width)
         self.qkv, self.out = kit.Linear(width, 3 * width), kit.Linear(width, width)
-        self.up, self.down = kit.Linear(width, 2 * width), kit.Linear(2 * width, width)
+        self.up, self.down = kit.Linear(width, growth * width), kit.Linear(growth * width, width)
 
     def forward(self, x):
         n, tokens, width = x.shape
         qkv = self.qkv(self.norm1(x)).reshape(n, tokens, 3, self.heads, width // self.heads)
         q, k, v = kit.permute(qkv, (2, 0, 3, 1, 4))  # each (n, heads, tokens, a head's width)
-        x = x + self.out(kit.permute(kit.attention(q, k, v), (0, 2, 1, 3)).reshape(n, tokens, width))
+        mixed = kit.attention(q, k, v, **self.options)
+        x = x + self.out(kit.permute(mixed, (0, 2, 1, 3)).reshape(n, tokens, width))
         return x + self.down(kit.gelu(self.up(self.norm2(x))))
 
 
@@ -157,7 +159,7 @@ def mean(losses, labels):
 
 
 def strong_ink(x, y):
-    return (x > 0.5).astype(np.float32)
+    return x, (x > 0.5).astype(np.float32)
 
 
 CASES = {

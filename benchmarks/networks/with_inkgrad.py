@@ -74,3 +74,8 @@ def learner(case):
 def trainer(case):
     made = learner(case)
     return lambda: made.fit(1)[-1]["loss"]
+
+
+def game(case):
+    (_, step), batches = case.network(), inkgrad.batches(case.samples(), case.batch)
+    return lambda: [step(images) for images, _ in batches][-1][1].item()

@@ -12,6 +12,8 @@ from networks import FRAMEWORK, LR
 
 relu, gelu, silu, exp = jax.nn.relu, jax.nn.gelu, jax.nn.silu, jnp.exp
 permute, concatenate = jnp.transpose, jnp.concatenate
+sigmoid, tanh, softplus = jax.nn.sigmoid, jnp.tanh, jax.nn.softplus
+leaky_relu, log_softmax = jax.nn.leaky_relu, jax.nn.log_softmax
 SPACE, CHANNELS = (1, 2), 3
 
 jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "peers" / "jax"))
@@ -70,6 +72,20 @@ class Conv2d(Linear):
         return jax.lax.conv_general_dilated(x, self.weight, *self.window, dimension_numbers=layout) + self.bias
 
 
+class ConvTranspose2d(Conv2d):
+    def forward(self, x):
+        strides, margin = self.window[0], len(self.weight) - 1 - self.window[1][0][0]
+        return jax.lax.conv_transpose(x, self.weight, strides, [(margin, margin)] * 2) + self.bias
+
+
+class Embedding(Module):
+    def __init__(self, *shape):
+        self.weight = Parameter(_rng.normal(size=shape))
+
+    def forward(self, tokens):
+        return self.weight[tokens]
+
+
 class LayerNorm(Module):
     def __init__(self, width):
         self.weight, self.bias = Parameter(np.ones(width)), Parameter(np.zeros(width))
@@ -107,6 +123,14 @@ def MaxPool2d(size):
     return lambda x: x.reshape(len(x), x.shape[1] // size, size, x.shape[2] // size, size, -1).max((2, 4))
 
 
+def frozen(block):
+    """A convolution and its BatchNorm, as constants."""
+    for slot in [*block.slots(Parameter), *block.slots(Statistic)]:
+        setattr(*slot, getattr(*slot).values)
+    norm, (mean, variance) = block.norm, block.norm.running
+    return lambda x: (block.conv(x) - mean) * (jax.lax.rsqrt(variance + 1e-5) * norm.weight) + norm.bias
+
+
 def is_training():
     return True
 
@@ -120,20 +144,30 @@ def image(x):
     return x[..., None]
 
 
+def flatten(x):
+    return x.reshape(len(x), -1)
+
+
+def unflatten(x, height, width):
+    return x.reshape(len(x), height, width, -1)
+
+
 def upsample(x):
     return x.repeat(2, 1).repeat(2, 2)
 
 
-def attention(q, k, v):
-    return jax.nn.softmax(q @ k.swapaxes(2, 3) / q.shape[-1] ** 0.5) @ v
+def attention(q, k, v, is_causal=False):
+    scores = q @ k.swapaxes(2, 3) / q.shape[-1] ** 0.5
+    return jax.nn.softmax(jnp.where(np.tri(q.shape[2]), scores, -1e30) if is_causal else scores) @ v
 
 
 def binary_cross_entropy(logits, targets):
     return jax.nn.softplus(logits) - logits * targets
 
 
-def cross_entropy(logits, labels):
-    return -(jax.nn.one_hot(labels, logits.shape[-1]) * jax.nn.log_softmax(logits)).sum(-1).mean()
+def cross_entropy(logits, labels, ignore_index=None):
+    total = -(jax.nn.one_hot(labels, logits.shape[-1]) * jax.nn.log_softmax(logits)).sum()
+    return total / (len(labels) if ignore_index is None else (labels != ignore_index).sum())
 
 
 def mse_loss(predictions, targets):
@@ -148,23 +182,57 @@ def adam(weights, moments, gradients, count):
     return updated, (means, squares)
 
 
+def fill(slots, arrays):
+    for slot, values in zip(slots, arrays, strict=True):
+        setattr(*slot, values)
+
+
+def start(slots):
+    """Their values, and Adam's moments for them."""
+    weights = [getattr(*slot).values for slot in slots]
+    return weights, tuple([jnp.zeros_like(w) for w in weights] for _ in range(2))
+
+
 def trainer(case):
-    network, (x, y) = case.network(), map(jnp.asarray, case.samples())
+    network = case.network()
     learned, running = list(network.slots(Parameter)), list(network.slots(Statistic))
-    weights, statistics = ([getattr(*slot).values for slot in slots] for slots in (learned, running))
-    state = weights, statistics, tuple([jnp.zeros_like(w) for w in weights] for _ in range(2)), jnp.int32(1)
 
     def loss_of(weights, statistics, x, y):
-        for slot, values in zip(learned + running, weights + statistics, strict=True):
-            setattr(*slot, values)
+        fill(learned + running, weights + statistics)
         return case.loss(network(x), y), [getattr(*slot) for slot in running]
 
+    def update(state, x, y, count):
+        (weights, moments), statistics = state
+        (loss, statistics), gradients = jax.value_and_grad(loss_of, has_aux=True)(weights, statistics, x, y)
+        return (adam(weights, moments, gradients, count), statistics), loss
+
+    return epochs(case, update, (start(learned), start(running)[0]))
+
+
+def game(case):
+    gan = case.network()
+    generator, critic = list(gan.generator.slots(Parameter)), list(gan.critic.slots(Parameter))
+
+    def update(state, x, y, count):
+        drawing, judging = state
+        drawn, backward = jax.vjp(lambda weights: fill(generator, weights) or gan.draw(len(x)), drawing[0])
+        gradients = jax.grad(lambda weights: fill(critic, weights) or gan.critic_loss(x, drawn))(judging[0])
+        judging = adam(*judging, gradients, count)
+        fill(critic, judging[0])
+        loss, gradient = jax.value_and_grad(gan.generator_loss)(drawn)
+        return (adam(*drawing, *backward(gradient), count), judging), loss
+
+    return epochs(case, update, (start(generator), start(critic)))
+
+
+def epochs(case, update, first):
+    state, (x, y) = (first, jnp.int32(1)), map(jnp.asarray, case.samples())
+
     def step(state, rows, x, y):
-        weights, statistics, moments, count = state
+        held, count = state
         _keys[:] = [jax.random.fold_in(jax.random.key(0), count)]
-        (loss, statistics), gradients = jax.value_and_grad(loss_of, has_aux=True)(weights, statistics, x[rows], y[rows])
-        weights, moments = adam(weights, moments, gradients, count)
-        return (weights, statistics, moments, count + 1), loss
+        held, loss = update(held, x[rows], y[rows], count)
+        return (held, count + 1), loss
 
     def scan(state, order, x, y):
         state, losses = jax.lax.scan(lambda state, rows: step(state, rows, x, y), state, order)
