@@ -38,8 +38,10 @@ FILES = {
     "pickle": "mnist.pkl.gz",
     "csv": "train.csv",
     "float-csv": "floats.csv",
+    "tall-csv": "tall.csv",
     "parquet": "train.parquet",
 }
+TREES = ["ash", "birch", "cedar"]
 AT_SCALE = ("idx", "npz", "csv", "parquet")
 # The whole process, interpreter and libraries included. Linux gives the peak in KiB and macOS in bytes.
 MEASURE = """
@@ -69,6 +71,8 @@ def write(form, path, x, y, copies):
     elif form == "pickle":
         with gzip.open(path, "wb", 6) as file:
             pickle.dump((rows / np.float32(256), y), file, 4)
+    elif form == "tall-csv":
+        pd.DataFrame(x, columns=list("abcdefghij")).assign(label=np.array(TREES)[y]).to_csv(path, index=False)
     elif form.endswith("csv"):
         cells = [str(level) if form == "csv" else f"{level / 255:.6g}" for level in range(256)]
         body = "".join(f"{n},{','.join([cells[v] for v in row.tolist()])}\n" for n, row in zip(y, rows, strict=True))
@@ -80,6 +84,12 @@ def write(form, path, x, y, copies):
         features = hugging_face.Features(image=hugging_face.Image(), label=hugging_face.ClassLabel(10))
         table = pa.table({"image": [{"bytes": png(i), "path": None} for i in x], "label": y}, features.arrow_schema)
         pq.write_table(pa.concat_tables([table] * copies), path, row_group_size=1000)
+
+
+def measurements(rows=500_000):
+    """A table that is no pictures: ten decimals and a word in each row."""
+    rng = np.random.default_rng(0)
+    return rng.normal(size=(rows, 10)).round(4).astype(np.float32), rng.integers(len(TREES), size=rows)
 
 
 def png(image):
@@ -108,6 +118,11 @@ def peers(form, path):
         return {"np.load": lambda: dict(np.load(path))}
     if form == "pickle":
         return {"gzip + pickle.load": unpickle}
+    if form == "tall-csv":
+        return {
+            "pandas.read_csv": lambda: pd.read_csv(path),
+            "pyarrow.csv.read_csv": lambda: pyarrow.csv.read_csv(path),
+        }
     if form.endswith("csv"):
         dtype = np.uint8 if form == "csv" else np.float32
         return {
@@ -163,9 +178,10 @@ def main():
     parser.add_argument("--folder", type=Path, help="keep the files here, for the next run")
     options = parser.parse_args()
     print(processor())
-    x, y = datasets.mnist(valid=0).train
+    digits = datasets.mnist(valid=0).train
     with tempfile.TemporaryDirectory() as scratch:
         for form in options.only.split(",") if options.only else AT_SCALE if options.scale else FILES:
+            x, y = measurements() if form == "tall-csv" else digits
             for copies in (1, 10) if options.scale else (1,):
                 path = (options.folder or Path(scratch)) / f"{copies}x" / FILES[form]
                 path.parent.mkdir(parents=True, exist_ok=True)

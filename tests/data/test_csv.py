@@ -197,6 +197,14 @@ def test_a_column_is_dropped_as_an_index_only_if_its_values_are_one(load, name, 
     np.testing.assert_allclose(data.train.x, [[-1, *[value] * kept, -2] for value in values], 1e-6)
 
 
+def test_labels_are_the_same_whichever_block_they_fall_in(load):
+    labels = ["07"] * 3000 + ["1.1", "1.10", "7", "cat"] * 900
+    data = load("a,label\n" + "".join(f"1,{label}\n" for label in labels))
+    assert [data.classes[y] for y in data.train.y] == [label.lstrip("0") for label in labels]
+    targets = np.arange(3000) / 8
+    np.testing.assert_array_equal(load("a,label\n" + "".join(f"1,{y:g}\n" for y in targets)).train.y, targets)
+
+
 def test_a_feature_that_happens_to_count_the_rows_of_a_new_file_is_used(tmp_path):
     (tmp_path / "new.csv").write_text("co,no\n0.5,3\n")
     assert datasets.for_prediction(tmp_path / "new.csv", columns=["no", "co"]).x.tolist() == [[3, 0.5]]

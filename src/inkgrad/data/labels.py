@@ -25,7 +25,7 @@ class Labels(NamedTuple):
         labels = _one_per_sample(labels)
         if labels.dtype.kind == "O":  # None and NaN cannot be sorted among text
             labels = np.array([_name(label) for label in labels])
-        distinct, codes = _unique(labels)
+        distinct, codes = unique(labels)
         names = tuple(_name(label) for label in distinct.tolist())
         if "" in names:
             raise DataError(f"sample {np.argmax(codes == names.index(''))} (counting from 0) has no label")
@@ -78,8 +78,12 @@ def require_one_spelling(names: Iterable[str]) -> None:
             raise DataError(f"the labels {first!r} and {name!r} differ only in case or form; spell them alike")
 
 
-def _unique(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
-    """As np.unique with its inverse, but counting small numbers: sorting takes longer than reading them."""
+def unique(labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.intp]]:
+    """As np.unique with its inverse, but without sorting a few values many times over: that outlasts reading them."""
+    if labels.dtype.kind == "U" and 0 < len(distinct := np.unique(labels[:: 1 + len(labels) // 1000])) < 100:
+        codes = np.searchsorted(distinct, labels).clip(max=len(distinct) - 1)
+        if (distinct[codes] == labels).all():
+            return distinct, codes
     if labels.dtype.kind not in "iu" or not labels.size or labels.min() < 0 or labels.max() >= 2**16:
         return np.unique(labels, return_inverse=True)
     numbers = labels.astype(np.intp, copy=False)

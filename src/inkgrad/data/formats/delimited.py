@@ -25,6 +25,7 @@ from inkgrad.errors import DataError
 BLOCK_CHARACTERS = 2**22
 MAX_ROW_CHARACTERS = 2**24
 MOST_LINES_IN_A_CELL = 100
+FEW_VALUES = 100
 MOST_THREADS = 8  # more would only wait for the file
 MINUS_SIGN = "\N{MINUS SIGN}"
 GROUPED = re.compile(r"-?[0-9]{1,3}([.,\s'][0-9]{3})+([.,][0-9]+)?")
@@ -150,20 +151,26 @@ class _Reader:
         if inner and parsed.num_rows:
             numbers = narrowed(parsed.select(inner).combine_chunks().to_batches()[0].to_tensor().to_numpy())
         has_fractions = self._separator != "," and numbers.dtype.kind == "f" and (numbers != np.rint(numbers)).any()
-        apart = [self._as_text(parsed[names[column]]) for column in table.apart]
+        apart = [self._labels_or_numbers(parsed[names[column]]) for column in table.apart]
         return _Block(numbers, apart, mark if has_fractions else None)
 
-    def _as_text(self, column: Any) -> NDArray[Any]:
-        """The cells of a column that may hold labels, with 07 as 7 and 0,5 as 0.5."""
-        cells = column.to_pylist()
-        plain = {cell: cell.strip() for cell in set(cells)}
-        commas = "," in self._marks(" ".join(plain))
-        for cell, text in plain.items():
-            if text.isdecimal():
-                plain[cell] = text.lstrip("0") or "0"
-            elif commas and DECIMAL_COMMA.fullmatch(text):
-                plain[cell] = text.replace(",", ".")
-        return np.array([plain[cell] for cell in cells], str)
+    def _labels_or_numbers(self, column: Any) -> NDArray[Any]:
+        """A column that is set apart. A few different fractions stay text, so that 1.1 and 1.10 can be two classes."""
+        column = column.combine_chunks()
+        few = len(column[: 2 * FEW_VALUES].unique()) <= FEW_VALUES
+        for kind in ("int64",) if few else ("int64", "float64"):
+            with suppress(pyarrow.ArrowInvalid):
+                column[:FEW_VALUES].cast(kind)  # failing on all of it would take long
+                return column.cast(kind).to_numpy()
+        coded = column.dictionary_encode()
+        cells = [cell.strip() for cell in coded.dictionary.to_pylist()]
+        commas = "," in self._marks(" ".join(cells))
+        for place, cell in enumerate(cells):
+            if cell.isdecimal():  # 07 is 7, as it is in a block of whole numbers
+                cells[place] = cell.lstrip("0") or "0"
+            elif commas and DECIMAL_COMMA.fullmatch(cell):
+                cells[place] = cell.replace(",", ".")
+        return np.array(cells, str)[coded.indices.to_numpy()]
 
     def _bad_cell(self, rows: list[Row], marks: str) -> DataError:
         for line, cells in rows:

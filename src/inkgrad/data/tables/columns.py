@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inkgrad.data.formats.streams import require_within_limit
+from inkgrad.data.labels import unique
 from inkgrad.data.pixels import MIN_PIXELS, is_square
 from inkgrad.data.source import Samples, natural_order
 from inkgrad.errors import DataError
@@ -70,7 +71,7 @@ class Table:
             if self._dtype == np.uint8:
                 self._content = bytearray(np.frombuffer(self._content, np.uint8).astype(np.float32).data)
                 self._dtype = block.dtype
-        self._content += block.astype(self._dtype, copy=False).tobytes()  # grows in place, unlike a list of blocks
+        self._content += np.ascontiguousarray(block, self._dtype).reshape(-1).data  # grows in place, unlike a list
         require_within_limit(len(self._content))
         self._rows += len(block)
         for column, values in zip(self.apart, apart, strict=True):
@@ -82,7 +83,7 @@ class Table:
             raise DataError("it has no rows of data")
         x = np.frombuffer(self._content, self._dtype).reshape(self._rows, len(self.inner))
         self._content = bytearray()
-        apart = {column: np.concatenate(blocks) for column, blocks in self._apart_blocks.items()}
+        apart = {column: _joined(blocks) for column, blocks in self._apart_blocks.items()}
         label = self._maybe_label[0] if self._named and self._maybe_label else None
         inputs = list(self.inner)
         if not self._named:
@@ -152,9 +153,11 @@ class Table:
 
     def _checked_labels(self, column: int, labels: NDArray[Any]) -> NDArray[Any]:
         """Refuse a missing label, and a stray word among numbers, which would become a class of its own."""
-        words = ~np.isfinite(as_numbers(labels))
-        stray = labels.dtype.kind == "f" or (words.sum() <= max(1, len(labels) / 20) and words.mean() < 0.3)
-        bad = words if stray else np.char.strip(labels.astype(str)) == ""
+        # Words throughout a sample settle that the column is text, with no need to parse the rest.
+        is_text = labels.dtype.kind == "U" and np.isnan(as_numbers(labels[:: 1 + len(labels) // 1000])).all()
+        words = np.ones(len(labels), bool) if is_text else ~np.isfinite(as_numbers(labels))
+        stray = labels.dtype.kind != "U" or (words.sum() <= max(1, len(labels) / 20) and words.mean() < 0.3)
+        bad = words if stray else np.char.isspace(labels) | (np.char.str_len(labels) == 0)
         if bad.any():
             raise self.bad_cell(self._row_name(int(bad.argmax())), column, labels[bad.argmax()])
         return labels
@@ -170,7 +173,7 @@ def as_numbers(values: NDArray[Any]) -> NDArray[np.float64]:
     """The values as floats, with NaN for text that is not a number."""
     if values.dtype.kind in "biuf":
         return values.astype(np.float64)
-    distinct, index = np.unique(values.astype(str), return_inverse=True)
+    distinct, index = unique(values.astype(str, copy=False))
     return np.array([as_number(text) for text in distinct.tolist()], np.float64)[index]
 
 
@@ -181,10 +184,20 @@ def as_number(text: str) -> float:
         return math.nan
 
 
+def _joined(blocks: list[NDArray[Any]]) -> NDArray[Any]:
+    """A column from its blocks, of which some may have been read as numbers and others as text."""
+    if any(block.dtype.kind == "f" for block in blocks):
+        numbers = np.concatenate([as_numbers(block) for block in blocks])
+        if np.isfinite(numbers).all():
+            return numbers
+    is_text = any(block.dtype.kind == "U" for block in blocks)
+    return np.concatenate([block.astype(str, copy=False) if is_text else block for block in blocks])
+
+
 def _is_blank(labels: NDArray[Any]) -> bool:
     """Whether a label column is still to be filled in."""
     if labels.dtype.kind == "U":
-        return bool(np.isin(np.char.strip(labels), ["", "?"]).all())
+        return all(label.strip() in ("", "?") for label in labels)
     return bool(np.isnan(labels).all())
 
 
@@ -193,6 +206,8 @@ def narrowed(values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype == np.uint8:
         return values
     with np.errstate(all="ignore"):
+        if (values[:1].astype(np.uint8) != values[:1]).any():  # the first row settles most that are not
+            return values.astype(np.float32, copy=False)
         small = values.astype(np.uint8)
         return small if (small == values).all() else values.astype(np.float32, copy=False)
 
@@ -235,11 +250,12 @@ def _is_index(name: str, values: NDArray[Any]) -> bool:
     """Whether a column that is named like an index only tells the rows apart."""
     if np.isnan(values).mean() > 0.5:  # text, or empty
         return True
-    if not np.isfinite(values).all() or (values % 1).any():
+    if not np.isfinite(values).all() or (values != np.rint(values)).any():
         return False
-    rows, distinct, steps = len(values), len(np.unique(values)) == len(values), np.diff(values)
+    rows, steps = len(values), np.diff(values)
     if rows > 10 and np.mean(steps == 1) > 0.9:  # counts that start again where tables were joined
         return True
+    distinct = len(np.unique(values)) == rows
     if ID_NAME.fullmatch(name) or not distinct:
         return distinct
     # A count with rows taken out or shuffled. Many measurements in so narrow a range would have repeats.
@@ -261,7 +277,7 @@ def _label_end(columns: list[int], values: Callable[[int], NDArray[Any]]) -> int
         return text[-1]
     if is_square(len(columns)):
         return None
-    ends = [end for end in ends if not (values(end) % 1 > 0).any()]
+    ends = [end for end in ends if not (values(end) > np.floor(values(end))).any()]
     if len(columns) > MIN_PIXELS and len(ends) == 2:
         # A corner pixel mostly equals the one beside it. Failing that, labels count up from 0 or 1.
         beside = {columns[0]: columns[1], columns[-1]: columns[-2]}
