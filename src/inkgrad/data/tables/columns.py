@@ -157,7 +157,7 @@ class Table:
         is_text = labels.dtype.kind == "U" and np.isnan(as_numbers(labels[:: 1 + len(labels) // 1000])).all()
         words = np.ones(len(labels), bool) if is_text else ~np.isfinite(as_numbers(labels))
         stray = labels.dtype.kind != "U" or (words.sum() <= max(1, len(labels) / 20) and words.mean() < 0.3)
-        bad = words if stray else np.char.isspace(labels) | (np.char.str_len(labels) == 0)
+        bad = words if stray else labels == ""
         if bad.any():
             raise self.bad_cell(self._row_name(int(bad.argmax())), column, labels[bad.argmax()])
         return labels

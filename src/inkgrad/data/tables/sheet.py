@@ -5,6 +5,7 @@ rule that a row with more or fewer cells than the header is an error.
 """
 
 import csv
+import functools
 import itertools
 import re
 from collections import Counter
@@ -46,6 +47,7 @@ class Sheet:
     ) -> None:
         if not head:
             raise DataError("it is empty")
+        is_value = functools.cache(is_value)  # a wide table repeats a few values many times
         self._head, self._is_value, self._known, self._loose_ends = head, is_value, known, loose_ends
         body = [row.cells for row in head[len(head) // 2 :]]  # below any title
         self._width = Counter(map(self._length, reversed(body))).most_common(1)[0][0]
