@@ -1,12 +1,14 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
 from web.driving import CHROMIUM, chromium, client_of, running
+from web.scripted import Script
 
 from inkgrad import Learner, nn, optim
 
-NO_HINTS = {"pattern": "", "review_below": 0.9}
+NO_HINTS = {"mode": "numbers", "pattern": "", "review_below": 0.9}
 
 
 @pytest.fixture(scope="session")
@@ -20,7 +22,7 @@ def studio(_shared_studio):
     """The address of a studio with the shipped reader, an empty pile and no hints."""
     yield _shared_studio
     with client_of(_shared_studio) as api:
-        for answer in (api.delete("files"), api.delete("roster"), api.put("hints", json=NO_HINTS)):
+        for answer in (api.delete("files"), api.delete("roster"), api.delete("form"), api.put("hints", json=NO_HINTS)):
             answer.raise_for_status()
 
 
@@ -28,6 +30,17 @@ def studio(_shared_studio):
 def api(studio):
     with client_of(studio) as client:
         yield client
+
+
+@pytest.fixture
+def script(api, monkeypatch):
+    return Script(api, monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def example():
+    """The folder of a drawn form, its roster and its scans."""
+    return Path(__file__).parents[2] / "examples" / "forms"
 
 
 @pytest.fixture(scope="session")
@@ -67,6 +80,7 @@ def new_tab(browser):
         tab.on("pageerror", lambda error: faults.append(str(error)))
         tab.on("console", lambda message: "Content Security" in message.text and faults.append(message.text))
         tab.on("request", lambda sent: sent.url.startswith((home, "data:", "blob:")) or faults.append(sent.url))
+        tab.set_default_timeout(60_000)
         tab.goto(url)
         return tab
 

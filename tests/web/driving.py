@@ -42,6 +42,10 @@ def running(store, model=None, port=0, **options):
             thread.join()
 
 
+def port_of(url):
+    return int(url.strip("/").rpartition(":")[2])
+
+
 def client_of(url):
     return httpx.Client(base_url=f"{url}api/", timeout=300, trust_env=False, verify=False)  # plain HTTP: load no CAs
 

@@ -1,48 +1,60 @@
-import csv
 import io
+import mimetypes
+import shutil
 import sqlite3
 import zipfile
+from contextlib import closing
+from pathlib import Path
 
+import numpy as np
+import openpyxl
+import pytest
 from PIL import Image
+from typer.testing import CliRunner
 from web.driving import client_of, encoded, penned, running, when_read
+from web.scripted import SIZE, number, reading_of, table_rows
 
-import inkgrad
-from inkgrad.reader import Reader, training, write_csv
-from inkgrad.reader.examples import labelled_strips
+from inkgrad.cli.app import app
+from inkgrad.errors import InkgradError
+from inkgrad.reader import Number, Reader
 from inkgrad.web.store import Store
 
 SHEET = penned("2038", "473", "80", height=50)
+THREE = number("2038"), number("473", line=2), number("80", line=3)
+RELEASED = Path(__file__).parents[1] / "fixtures" / "format-1.sqlite"
 
 
-def add(api, name="sheet.png", content=None):
-    """Upload a file, and return the path of each number's check."""
+def upload(api, name="sheet.png", content=None):
     api.post("files", params={"name": name}, content=content or encoded(SHEET)).raise_for_status()
-    pages = when_read(api)["files"][-1]["pages"]
-    return [
-        f"pages/{page['id']}/checks/{','.join(map(str, number['box']))}" for page in pages for number in page["numbers"]
-    ]
+    return when_read(api)["files"][-1]["pages"]
 
 
 def table(api, *columns):
     when_read(api)
-    rows = csv.DictReader(io.StringIO(api.get("readings.csv").raise_for_status().text))
+    rows = table_rows(api.get("readings.csv").raise_for_status().text)
     return [tuple(row[column] for column in columns) if len(columns) > 1 else row[columns[0]] for row in rows]
 
 
-def test_the_csv_is_that_of_inkgrad_read(api, tmp_path, monkeypatch):
+def cells(workbook):
+    return [list(sheet.values) for sheet in openpyxl.load_workbook(workbook)]
+
+
+def test_the_downloads_are_those_of_inkgrad_read(api, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    files = {"a.jpg": encoded(SHEET, kind="JPEG"), "=b.pdf": encoded(SHEET, penned("27"), kind="PDF"), "c.png": b"no"}
+    files = {"é.jpg": encoded(SHEET, kind="JPEG"), "=b.pdf": encoded(SHEET, penned("27"), kind="PDF"), "c.png": b"no"}
     for name, content in files.items():
-        (tmp_path / name).write_bytes(content)
-        add(api, name, content)
-    write_csv(Reader().read_files(files), expected := io.StringIO())
-    assert api.get("readings.csv").text == expected.getvalue()
-    assert table(api, "text") == ["2038", "473", "80", "2038", "473", "80", "27", ""]
+        Path(name).write_bytes(content)
+        upload(api, name, content)
+    for out in ("out.csv", "out.xlsx"):
+        CliRunner().invoke(app, ["read", *files, "--out", out])
+    assert api.get("readings.csv").content == Path("out.csv").read_bytes()
+    assert cells(io.BytesIO(api.get("readings.xlsx").content)) == cells("out.xlsx")
+    assert {row[0] for row in table(api, "file", "text") if row[1]} == {"é.jpg", "'=b.pdf"}
 
 
-def test_checks_confirm_correct_dismiss_and_add(api):
-    first, second, third = add(api)
-    missed = first.rpartition("/")[0] + "/190,135,215,185"
+def test_checks_confirm_correct_dismiss_and_add(api, script):
+    first, second, third = script.numbers(*THREE)
+    missed = first.rpartition("/")[0] + "/290,95,340,145"
     for path, text in ((first, "2038"), (second, " \N{FULLWIDTH DIGIT FOUR}7 8"), (third, ""), (missed, "-5")):
         api.put(path, json={"text": text}).raise_for_status()
     assert table(api, "line", "text", "flags", "review") == [
@@ -55,8 +67,8 @@ def test_checks_confirm_correct_dismiss_and_add(api):
     assert table(api, "text") == ["2038", "473", "80"]
 
 
-def test_a_bad_check_changes_nothing(api):
-    first = add(api)[0]
+def test_a_bad_check_changes_nothing(api, script):
+    first = script.numbers(*THREE)[0]
     checks = first.rpartition("/")[0]
     tries = [(first, "=1+1"), (first, "1" * 201), (f"{checks}/0,0,9999,9", "1"), (f"{checks}/1,2", "1")]
     assert [api.put(path, json={"text": text}).status_code for path, text in tries] == [400] * 4
@@ -64,73 +76,117 @@ def test_a_bad_check_changes_nothing(api):
     assert table(api, "text") == ["2038", "473", "80"]
 
 
-def test_a_pattern_rereads_the_pile_and_keeps_corrections(api):
-    api.put(add(api)[2], json={"text": "86"})
+def test_a_pattern_rereads_the_pile_and_keeps_corrections(api, script):
+    api.put(script.numbers(*THREE)[2], json={"text": "86"})
     api.put("hints", json={"pattern": "#{7,8}"}).raise_for_status()
     assert table(api, "text", "raw", "flags") == [
         ("", "2038", "no-match"),
         ("", "473", "no-match"),
         ("86", "80", "corrected no-match"),
     ]
-    for mistake in ({"json": {"pattern": "abc"}}, {"json": {"patern": "#"}}, {"data": {"pattern": "#"}}):
-        assert api.put("hints", **mistake).status_code == 400
+    for mistake in ({"pattern": "abc"}, {"patern": "#"}, {"mode": "form"}):
+        assert api.put("hints", json=mistake).status_code == 400
     api.put("hints", json={"review_below": 0.5}).raise_for_status()
     assert api.get("files").json()["hints"]["pattern"] == "#{7,8}"
 
 
-def test_a_new_threshold_changes_the_flags_without_reading_again(api):
-    add(api, "sheet.png", encoded(SHEET))
+def test_a_new_threshold_changes_the_flags_without_reading_again(api, script):
+    script.numbers(*THREE)
     for threshold, flags in ((1, ["unsure"]), (0, [])):
         api.put("hints", json={"review_below": threshold}).raise_for_status()
         (file,) = api.get("files").json()["files"]
         assert not file["pending"]
-        assert [number["flags"] for number in file["pages"][0]["numbers"]] == [flags] * 3
+        assert [one["flags"] for one in file["pages"][0]["numbers"]] == [flags] * 3
 
 
-def test_a_roster_flags_strangers_and_duplicates_until_they_are_corrected(api):
-    roster = "Name;Year;Pupil\r\nZoë;1;2038\r\nAl;2;5596\r\n".encode("utf-8-sig")
-    assert "Year, Pupil" in api.put("roster", content=roster).json()["error"]
+def test_a_roster_flags_strangers_and_duplicates_until_they_are_corrected(api, script):
+    roster = "Name;Locker;Pupil\r\nZoë;7;2038\r\nAl;9;5596\r\n".encode("utf-8-sig")
+    assert api.put("roster", content=roster).json()["columns"] == ["Locker", "Pupil"]
     api.put("roster?column=pupil", content=roster).raise_for_status()
-    paths = add(api, "ids.png", encoded(penned("2038", "2038", "7", height=50)))
-    api.put("hints", json={"review_below": 0})
+    paths = script.numbers(number("2038"), number("2038", line=2), number("7", line=3))
     assert table(api, "text", "flags") == [("2038", "duplicate"), ("2038", "duplicate"), ("", "no-match")]
+    assert [one["twins"] for one in when_read(api)["files"][0]["pages"][0]["numbers"]] == [paths[1:2], paths[:1], []]
     api.put(paths[1], json={"text": "5596"})
     assert table(api, "text", "flags")[:2] == [("2038", ""), ("5596", "corrected")]
+    api.put("hints", json={"column": "Locker"}).raise_for_status()
+    assert table(api, "text") == ["", "5596", "7"]
+
+
+def test_a_listing_gives_only_the_pages_that_changed_since_the_last(api, script):
+    api.put("roster", content=b"11\n22\n33\n")
+    paths = [script.numbers(number(text), name=f"{text}.png")[0] for text in ("11", "22", "33")]
+    version = api.get("files").json()["version"]
+    api.put(paths[0], json={"text": "33"})
+    later = api.get("files", params={"since": version}).json()
+    assert ["numbers" in file["pages"][0] for file in later["files"]] == [True, False, True]  # it has a twin now
+    again = api.get("files", params={"since": later["version"]}).json()
+    assert not any("numbers" in file["pages"][0] for file in again["files"])
 
 
 def test_the_same_file_is_kept_once_and_a_namesake_is_renamed(api):
-    for content in (encoded(SHEET), encoded(SHEET), encoded(penned("7"))):
-        add(api, "scan.png", content)
+    for content in (encoded(penned("2")), encoded(penned("2")), encoded(penned("7"))):
+        upload(api, "scan.png", content)
     assert [file["name"] for file in when_read(api)["files"]] == ["scan.png", "scan (2).png"]
 
 
-def test_a_crop_of_a_large_photo_shows_its_number(api):
-    photo = Image.new("L", (6000, 4200), 255)
-    photo.paste(Image.fromarray(penned("2038", height=200)), (4800, 3500))
+def test_a_crop_of_a_large_photo_shows_its_place_in_colour(api, script):
+    photo, box = Image.new("RGB", (6000, 4200), "white"), (4800, 3500, 5400, 3700)
+    photo.paste("red", box)
     photo.save(file := io.BytesIO(), "JPEG")
-    (path,) = add(api, "large.jpg", file.getvalue())
-    assert inkgrad.read(api.get(path.replace("checks", "crops")).content).text == "2038"
+    script.pages["large.jpg"] = reading_of([Number("1", 1, box)], size=photo.size)
+    (page,) = upload(api, "large.jpg", file.getvalue())
+    crop = np.asarray(Image.open(io.BytesIO(api.get(page["numbers"][0]["id"].replace("checks", "crops")).content)))
+    is_red = (crop[..., 0] > 200) & (crop[..., 1] < 60)
+    assert is_red.mean() > 0.5 and not is_red[[0, -1]].any() and not is_red[:, [0, -1]].any()
 
 
-def test_the_crops_train_a_reader(api, tmp_path, monkeypatch):
-    first, second, _ = add(api)
+def test_the_crops_are_the_checked_numbers_with_their_labels(api, script):
+    first, second, _ = script.numbers(*THREE)
     assert "nothing to train on" in api.get("crops.zip").json()["error"]
     api.put(first, json={"text": "2038"})
-    api.put(second, json={"text": "-473"})
-    zipfile.ZipFile(io.BytesIO(api.get("crops.zip").content)).extractall(tmp_path)
-    assert [example[1] for example in labelled_strips(tmp_path / "crops")] == ["2038", "-473"]
-    monkeypatch.setattr(training, "TUNING_LINES_PER_EPOCH", 32)
-    training.train_reader(tmp_path / "mine.safetensors", data=tmp_path / "crops", epochs=1)
-    assert inkgrad.read(penned("27"), model=tmp_path / "mine.safetensors").text == "27"
+    api.put(second, json={"text": "478"})
+    with zipfile.ZipFile(io.BytesIO(api.get("crops.zip").content)) as folder:
+        labels = table_rows(folder.read("crops/labels.csv").decode())
+        assert [label["text"] for label in labels] == ["2038", "478"]
+        widths = [Image.open(folder.open(f"crops/{label['file']}")).width for label in labels]
+    assert widths[0] - widths[1] == 30
 
 
 def test_work_outlives_the_server_and_a_change_of_model(tmp_path, classifier):
     with running(tmp_path / "store") as url, client_of(url) as api:
-        api.put(add(api)[1], json={"text": "478"})
+        api.put(upload(api)[0]["numbers"][1]["id"], json={"text": "478"})
         api.put("hints", json={"pattern": "2-4"})
     with running(tmp_path / "store", classifier) as url, client_of(url) as api:
         assert table(api, "text", "flags")[1] == ("478", "corrected")
         assert api.get("files").json()["hints"]["pattern"] == "2-4"
+
+
+@pytest.mark.parametrize("names_its_column", [True, False])
+def test_a_released_store_opens_with_its_files_hints_and_checks(tmp_path, names_its_column):
+    store = Path(shutil.copy(RELEASED, tmp_path))
+    if not names_its_column:
+        with closing(sqlite3.connect(store)) as database, database:
+            database.execute("""UPDATE settings SET value = '""' WHERE name = 'column'""")
+    with running(store) as url, client_of(url) as api:
+        pile = when_read(api)
+        numbers = [page["numbers"] for file in pile["files"] for page in file["pages"]]
+        checked = [[one["text"] for one in page if one["checked"]] for page in numbers]
+        assert checked == [["2038", "478", "65", ""], [], ["41"]]
+        assert table(api, "text") == ["2038", "478", "65", "27", "2038", "41", ""]
+    assert [file["name"] for file in pile["files"]] == ["sheet.png", "two.pdf", "notes.txt"]
+    hints, roster = pile["hints"], pile["hints"]["roster"]
+    assert (hints["pattern"], hints["review_below"]) == ("2-4", 0.8)
+    assert (roster["name"], roster["column"], roster["choices"]) == ("class.csv", "pupil", 6)
+
+
+def test_a_store_of_a_later_release_is_refused_untouched(tmp_path):
+    Store(file := tmp_path / "store").close()
+    with closing(sqlite3.connect(file)) as database:
+        database.execute("PRAGMA user_version = 99")
+    before = file.read_bytes()
+    with pytest.raises(InkgradError, match="later release"):
+        Store(file)
+    assert file.read_bytes() == before
 
 
 def test_a_removed_file_leaves_nothing_in_the_store(tmp_path):
@@ -138,13 +194,14 @@ def test_a_removed_file_leaves_nothing_in_the_store(tmp_path):
         return b"".join(file.read_bytes() for file in tmp_path.iterdir())
 
     with running(tmp_path / "store") as url, client_of(url) as api:
-        api.put(add(api, "exam.png")[0], json={"text": "31415926"})
+        (page,) = upload(api, "exam.png")
+        api.put(f"pages/{page['id']}/checks/1,1,30,30", json={"text": "31415926"})
         assert b"31415926" in stored()
         api.delete("files")
         assert not any(trace in stored() for trace in (b"31415926", b"exam.png", b"JFIF", b"IDAT"))
 
 
-def test_reading_goes_on_once_a_full_disk_has_room_again(api, monkeypatch):
+def test_reading_goes_on_once_a_full_disk_has_room_again(script, monkeypatch):
     save_page, failures = Store.save_page, [sqlite3.OperationalError("database or disk is full")]
 
     def failing_once(*arguments):
@@ -153,17 +210,26 @@ def test_reading_goes_on_once_a_full_disk_has_room_again(api, monkeypatch):
         save_page(*arguments)
 
     monkeypatch.setattr(Store, "save_page", failing_once)
-    assert len(add(api)) == 3
+    assert len(script.numbers(*THREE)) == 3
     assert not failures
 
 
 def test_no_table_is_given_while_a_file_is_unread(api, monkeypatch):
-    read_picture, answers = Reader.read_picture, []
+    answers = []
 
-    def asking_first(*arguments):
+    def asking_first(*_):
         answers.append(api.get("readings.csv").status_code)
-        return read_picture(*arguments)
+        return reading_of([], size=SIZE)
 
     monkeypatch.setattr(Reader, "read_picture", asking_first)
-    add(api)
+    upload(api)
     assert answers == [409]
+
+
+def test_styles_and_scripts_have_their_types_whatever_the_system_says(tmp_path, monkeypatch):
+    mimetypes.init()
+    for suffix in (".css", ".js"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    with running(tmp_path / "store") as url, client_of(url) as api:
+        types = [api.get(url + name).headers["content-type"].partition(";")[0] for name in ("base.css", "main.js")]
+    assert types == ["text/css", "text/javascript"]

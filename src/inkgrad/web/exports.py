@@ -1,55 +1,64 @@
-"""What a review yields: the table of `inkgrad read`, and checked crops to train on."""
+"""What a review yields: the tables of `inkgrad read`, and checked crops to train on."""
 
 import csv
 import io
 import zipfile
-from dataclasses import replace
-
-from PIL import Image
+from typing import Any
 
 from inkgrad.data.predictions import inert
 from inkgrad.errors import InkgradError
-from inkgrad.reader import Reading, write_csv
-from inkgrad.reader.examples import is_label
-from inkgrad.web.checks import CheckedNumber
-from inkgrad.web.images import crop_png
+from inkgrad.reader.labels_csv import is_label
+from inkgrad.web import images
+from inkgrad.web.modes.mode import Mode
 from inkgrad.web.pile import Pile
+from inkgrad.web.review import Review
 
 
 class StillReadingError(InkgradError):
     """A table made now would lack pages, or mix old hints with new."""
 
 
-def readings_csv(pile: Pile) -> str:
-    readings = []
-    for file in pile.files():
-        if file.pending:
-            raise StillReadingError(f"{file.name} has not been read yet")
-        for reading in file.pages.values():
-            kept = [number for number in reading.numbers if number.text or not isinstance(number, CheckedNumber)]
-            readings.append(replace(reading, numbers=kept))
-        if file.error is not None:
-            readings.append(Reading(file=file.name, page=len(file.pages) + 1, error=file.error))
-    table = io.StringIO()
-    write_csv(readings, table)
-    return table.getvalue()
+def readings_csv(pile: Pile) -> bytes:
+    """As the command writes a file: with the byte-order mark that Excel needs for anything but ASCII."""
+    mode, results = _results(pile)
+    mode.write_csv(list(results.values()), table := io.StringIO())
+    return table.getvalue().encode("utf-8" if table.getvalue().isascii() else "utf-8-sig", "backslashreplace")
+
+
+def readings_xlsx(pile: Pile, decimal: str | None) -> bytes:
+    mode, results = _results(pile)
+    mode.write_xlsx(results, pile.store, workbook := io.BytesIO(), decimal)
+    return workbook.getvalue()
 
 
 def crops_zip(pile: Pile) -> bytes:
     """A folder for `inkgrad train reader --data`. It holds checked numbers only: the rest may be wrong."""
     archive, labels = io.BytesIO(), [("file", "text")]
     with zipfile.ZipFile(archive, "w") as folder:
-        for page, reading in (pair for file in pile.files() for pair in file.pages.items()):
-            checked = [one for one in reading.numbers if isinstance(one, CheckedNumber) and is_label(one.text)]
-            if not checked:
-                continue
-            image = Image.open(io.BytesIO(pile.jpeg(page)))
+        for page in (page for file in pile.listing("")["files"] for page in file["pages"]):
+            checked = [one for one in page["numbers"] if one["checked"] and one["box"] and is_label(one["text"])]
+            jpeg = pile.store.jpeg(page["id"]) if checked else b""
             for index, number in enumerate(checked, start=1):
-                labels.append((f"{page}-{index}.png", inert(number.text)))
-                folder.writestr(f"crops/{labels[-1][0]}", crop_png(image, reading.size, number.box))
+                labels.append((f"{page['id']}-{index}.png", inert(number["text"])))
+                crop = images.crop(jpeg, page["size"], number["box"], page.get("turned", 0))
+                folder.writestr(f"crops/{labels[-1][0]}", images.png(crop))
         if len(labels) == 1:
             raise InkgradError("no number has been checked yet, so there is nothing to train on")
         table = io.StringIO()
         csv.writer(table, lineterminator="\n").writerows(labels)
         folder.writestr("crops/labels.csv", table.getvalue())
     return archive.getvalue()
+
+
+def _results(pile: Pile) -> tuple[Mode[Any], dict[str, Any]]:
+    """Each page by its id, worked out afresh so that no listing changes one while it is being written."""
+    current = pile.review
+    results: dict[str, Any] = {}
+    for file in Review(pile.store, current.mode, current.read_with).files():
+        if file.pending:
+            raise StillReadingError(f"{file.name} has not been read yet")
+        pages = {page.id: page.result for page in file.pages if page.result is not None}
+        results |= pages
+        if file.error is not None:
+            results[file.id] = current.mode.failed(file.name, len(pages) + 1, file.error)
+    return current.mode, results

@@ -16,7 +16,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 MAX_UPLOAD = 200 * 2**20
 MAX_MESSAGE = 4 * 2**20  # a drawing or a correction
-_UPLOADS = ("/api/files", "/api/read", "/api/roster")
+_UPLOADS = ("/api/files", "/api/read", "/api/roster", "/api/form/picture", "/api/form/roster")
 _HOST = re.compile(r"(?:\[([0-9a-f:]+)\]|([\w.-]+))(?::[0-9]+)?")
 _COOKIE = "inkgrad-key"
 _HEADERS = {
@@ -83,5 +83,5 @@ class Guard:
         return secrets.compare_digest(shown.encode(), (self._key or "").encode())
 
 
-def refusal(status: int, cause: str) -> Response:
-    return JSONResponse({"error": cause}, status)
+def refusal(status: int, cause: str, **details: object) -> Response:
+    return JSONResponse({"error": cause, **details}, status)

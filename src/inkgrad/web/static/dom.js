@@ -36,3 +36,23 @@ export function notice(text) {
 export const percent = (chance) => `${Math.floor(chance * 100 + 1e-6)}%`;
 
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+/** Leaves an unchanged text alone, which a screen reader would otherwise say again. */
+export function setText(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
+
+export function setOptions(select, texts, chosen, prompt) {
+  const options = texts.map((text) => new Option(text, text));
+  const shown = JSON.stringify([texts, prompt]);
+  if (select.dataset.shown !== shown) select.replaceChildren(...(prompt ? [new Option(prompt, "")] : []), ...options);
+  select.dataset.shown = shown;
+  select.value = chosen;
+}
+
+export function toggle(button) {
+  button.ariaPressed = button.ariaPressed !== "true";
+}
+
+export const currentView = () => location.hash.match(/^#\/(read|form)$/)?.[1] ?? "draw";
+export const hasKeyboard = () => matchMedia("(hover: hover)").matches;

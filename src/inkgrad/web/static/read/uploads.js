@@ -1,7 +1,7 @@
-// Files and folders that are chosen, dropped or pasted.
+// Adding files and folders to the pile.
 
-import { about, call } from "./api.js";
-import { byId } from "./dom.js";
+import { about, call } from "../api.js";
+import { byId } from "../dom.js";
 import { pile, sync, uploadsSent } from "./pile.js";
 
 /** Files that never reached the pile, by name, each with its cause. */
@@ -54,27 +54,16 @@ async function dropped([file, entry]) {
   return found ?? [];
 }
 
+export const uploadFiles = (files) => upload(withNames(files));
+
+export async function uploadDropped(items) {
+  upload((await Promise.all(items.map((item) => dropped([item.getAsFile(), item.webkitGetAsEntry()])))).flat());
+}
+
 byId("files").accept = about.suffixes.join();
 byId("add").onclick = byId("empty").onclick = () => byId("files").click();
 byId("files").onchange = ({ target }) => {
-  upload(withNames(target.files));
+  uploadFiles(target.files);
   target.value = "";
 };
-addEventListener("paste", ({ clipboardData, target }) => {
-  // A spreadsheet's cell is copied as a picture too, but in a text field its text is what is meant.
-  const isText = target instanceof HTMLInputElement && clipboardData.types.includes("text/plain");
-  if (clipboardData.files.length && !isText) upload(withNames(clipboardData.files));
-});
-addEventListener("dragover", (event) => {
-  event.preventDefault();
-  document.body.classList.toggle("dropping", event.dataTransfer.types.includes("Files"));
-});
-addEventListener("dragleave", (event) => event.relatedTarget || document.body.classList.remove("dropping"));
-addEventListener("drop", async (event) => {
-  document.body.classList.remove("dropping");
-  const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
-  if (!items.length) return;
-  event.preventDefault();
-  upload((await Promise.all(items.map((item) => [item.getAsFile(), item.webkitGetAsEntry()]).map(dropped))).flat());
-});
 addEventListener("beforeunload", (event) => pile.uploads && event.preventDefault());

@@ -1,6 +1,6 @@
 // Pictures of a classifier at work: the image it was given, then each hidden layer's activations.
 
-import { make } from "./dom.js";
+import { byId, make } from "../dom.js";
 
 const SIDE = 480; // canvas pixels
 
@@ -11,6 +11,8 @@ const COLOURS = Array.from({ length: 256 }, (_, level) => {
   const step = Math.min(Math.floor(position), RAMP.length - 2);
   return `rgb(${RAMP[step].map((low, channel) => low + (RAMP[step + 1][channel] - low) * (position - step))})`;
 });
+
+byId("ramp").style.background = `linear-gradient(to right, ${RAMP.map((colour) => `rgb(${colour})`)})`;
 
 export function layerFigures({ digits, digit, layers }) {
   const input = make("img", { src: digits[digit], alt: "The digit as the classifier saw it" });

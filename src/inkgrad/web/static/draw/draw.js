@@ -1,9 +1,11 @@
 // The Draw view: sends the pad's picture as it changes, and shows the answer.
 
-import { about, call } from "./api.js";
-import { byId, make, notice, percent } from "./dom.js";
+import { about, askAbout, call, server, Silence } from "../api.js";
+import { byId, make, notice, percent } from "../dom.js";
 import { layerFigures } from "./layers.js";
 import { Pad } from "./pad.js";
+
+const OVERDUE = 700; // milliseconds after which the answer on show is dimmed, as it is not for this drawing
 
 let followed = null; // which digit to look inside; null follows the last
 let [stale, asking] = [false, false];
@@ -14,24 +16,31 @@ async function ask(digit) {
   [followed, stale] = [digit, true];
   byId("invitation").hidden = pad.strokes.length > 0;
   byId("undo").disabled = byId("wipe").disabled = !pad.strokes.length;
+  if (!pad.strokes.length) show(null);
   if (asking) return;
   byId("answer").ariaBusy = asking = true;
-  while (stale) {
+  while (stale && pad.strokes.length) {
     stale = false;
+    const timer = setTimeout(() => byId("draw").classList.add("overdue"), OVERDUE);
     try {
-      show(pad.strokes.length ? await answerToPad() : null);
+      const answer = await answerToPad();
+      if (pad.strokes.length) show(answer);
     } catch (error) {
       show(null);
-      if (byId("offline").hidden) notice(error.message);
+      if (!(error instanceof Silence)) notice(error.message);
     }
+    clearTimeout(timer);
+    byId("draw").classList.remove("overdue");
   }
   byId("answer").ariaBusy = asking = false;
 }
 
 async function answerToPad() {
-  const start = performance.now();
-  const answer = await call("POST", followed === null ? "draw" : `draw?digit=${followed}`, pad.picture());
-  return { ...answer, took: performance.now() - start };
+  const [start, path] = [performance.now(), followed === null ? "draw" : `draw?digit=${followed}`];
+  const answer = await call("POST", path, pad.picture(), { impatient: true });
+  const took = performance.now() - start;
+  if (answer.digest !== about.digest) await askAbout();
+  return { ...answer, took };
 }
 
 function show(answer) {
@@ -39,15 +48,22 @@ function show(answer) {
   byId("reading").value = answer?.text ?? "";
   byId("answer").classList.toggle("unsure", Boolean(numbers.length && answer.review));
   byId("took").textContent = answer ? `read in ${answer.took.toFixed(0)} ms` : "";
-  byId("verdict").textContent = numbers.length
-    ? `${percent(answer.confidence)} confident`
-    : answer ? "That does not look like a number yet." : "It appears here as you write.";
+  byId("verdict").textContent = verdict(answer);
+  byId("threshold-key").textContent = percent(about.review_below);
   byId("guesses").replaceChildren(...(about.classes ? classBars(inside) : numbers.slice(0, 12).map(numberBars)));
   byId("more").hidden = Boolean(about.classes || numbers.length);
   byId("inside").hidden = !about.classes;
-  byId("digits").replaceChildren(...(inside?.digits.length > 1 ? inside.digits.map(digitButton(inside.digit)) : []));
+  byId("follow").hidden = !(inside?.digits.length > 1);
+  byId("digits").replaceChildren(...(inside?.digits.map(digitButton(inside.digit)) ?? []));
   const waiting = make("p.quiet", {}, "Write a digit to see it pass through each layer.");
   byId("layers").replaceChildren(...(inside ? layerFigures(inside) : [waiting]));
+  byId("about-layers").hidden = !inside;
+}
+
+function verdict(answer) {
+  if (answer?.numbers.length) return `${percent(answer.confidence)} confident${answer.review ? ": worth a second look" : ""}`;
+  if (answer) return "That does not look like a number yet.";
+  return pad.strokes.length ? "It will be read when the studio answers." : "It appears here as you write.";
 }
 
 function bars(guesses) {
@@ -83,4 +99,5 @@ addEventListener("keydown", (event) => {
   if (event.key === "Backspace" || (event.key === "z" && (event.ctrlKey || event.metaKey))) byId("undo").click();
   if (event.key === "Escape" || event.key === "Delete") byId("wipe").click();
 });
+for (const change of ["back", "model"]) server.addEventListener(change, () => ask(followed));
 show(null);
