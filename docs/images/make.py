@@ -21,6 +21,7 @@ sys.path.insert(0, str(HERE.parents[1] / "tests"))
 from reader.drawn import page, printed, ruled, turned, written  # noqa: E402
 from web.driving import chromium, encoded, running, write  # noqa: E402
 
+EXAMPLE = HERE.parents[1] / "examples" / "forms"
 WIDTH, HEIGHT = 1500, 1000
 COLUMNS = {"Student": 90, "Date": 610, "Mark": 1150}
 WINDOW = {"viewport": {"width": 1180, "height": 740}, "device_scale_factor": 1.5}
@@ -51,8 +52,8 @@ def mark_sheet(seed):
 
 def save(tab, name):
     """With a palette, which keeps the text sharp in a fraction of the bytes."""
-    tab.wait_for_load_state("networkidle")
-    tab.wait_for_function("() => [...document.querySelectorAll('#page, #film img')].every(image => image.complete)")
+    tab.wait_for_timeout(500)
+    tab.wait_for_function("() => [...document.querySelectorAll('main:not([hidden]) img')].every(image => image.complete)")
     tab.wait_for_timeout(500)
     shot = Image.open(io.BytesIO(tab.screenshot())).convert("RGB")
     shot.quantize(256, Image.Quantize.MEDIANCUT, kmeans=2, dither=Image.Dither.NONE).save(HERE / name, optimize=True)
@@ -67,8 +68,21 @@ def main():
             sheets = {f"marks-{seed}.jpg": encoded(mark_sheet(seed), kind="JPEG") for seed in range(1, 6)}
             files = [{"name": name, "mimeType": "image/jpeg", "buffer": jpeg} for name, jpeg in sheets.items()]
             tab.set_input_files("#files", files)
-            tab.wait_for_selector("#queue input:focus")
+            tab.wait_for_selector("#value:focus")
             save(tab, "studio.png")
+
+        with running(Path(folder, "form.sqlite")) as url:
+            tab.goto(f"{url}#/form")
+            tab.wait_for_selector("#form[aria-busy=false]")
+            tab.set_input_files("#form-files", [EXAMPLE / name for name in ("exam.toml", "cover.png", "roster.csv")])
+            tab.locator(".field").last.click()
+            save(tab, "studio-form.png")
+            tab.click("#use-form")
+            tab.wait_for_selector("#read[data-mode=form]")
+            tab.set_input_files("#files", sorted(EXAMPLE.glob("scans/*")))
+            tab.wait_for_selector("#value:focus")
+            tab.locator("#grid-rows [role=row]").nth(3).locator("[role=gridcell]").last.click()
+            save(tab, "studio-sheet.png")
 
         model = Path(folder, "fast.safetensors")
         subprocess.run([sys.executable, "-m", "inkgrad", "train", "--out", model], check=True, capture_output=True)
