@@ -53,7 +53,9 @@ def mark_sheet(seed):
 def save(tab, name):
     """With a palette, which keeps the text sharp in a fraction of the bytes."""
     tab.wait_for_timeout(500)
-    tab.wait_for_function("() => [...document.querySelectorAll('main:not([hidden]) img')].every(image => image.complete)")
+    tab.wait_for_function(
+        "() => [...document.querySelectorAll('main:not([hidden]) img')].every(image => image.complete)"
+    )
     tab.wait_for_timeout(500)
     shot = Image.open(io.BytesIO(tab.screenshot())).convert("RGB")
     shot.quantize(256, Image.Quantize.MEDIANCUT, kmeans=2, dither=Image.Dither.NONE).save(HERE / name, optimize=True)
