@@ -11,17 +11,21 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import numpy as np
-from harness import median_seconds, print_table, processor
+from harness import print_table, processor
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
 from web.driving import chromium, client_of, encoded, penned, when_read, write
+from web.scripted import open_example
+
+from inkgrad.web.store import Store
 
 CLIENTS = 20
+EXAMPLE = Path(__file__).resolve().parents[1] / "examples" / "forms"
 _HEADINGS = "drawing", "requests", "median ms", "95th percentile ms", "answers"
 # Keeps each time that the page shows, which runs from copying the pad to holding the parsed answer.
 _NOTE_TIMES = """() => {
@@ -29,12 +33,29 @@ _NOTE_TIMES = """() => {
     new MutationObserver(() => took.textContent && times.push(Number(took.textContent.match(/[0-9]+/))))
         .observe(took, {childList: true});
 }"""
+# From a key's press to the end of the frame that shows what it did.
+_NOTE_KEYS = """() => {
+    window.keys = [];
+    const note = ({key, timeStamp}) => keys.push([key, performance.now() - timeStamp]);
+    addEventListener("keydown", (event) => requestAnimationFrame(() => setTimeout(note, 0, event)), true);
+}"""
+_SCROLL = """async (rows) => {
+    const times = [];
+    for (let screen = 0; screen < 30; screen++) {
+        const start = performance.now();
+        rows.scrollTop += rows.clientHeight;
+        await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
+        times.push(performance.now() - start);
+    }
+    return times;
+}"""
 
 
 @contextmanager
-def serving(*model):
+def serving(*model, store=None):
     with tempfile.TemporaryDirectory() as folder:
-        command = [sys.executable, "-m", "inkgrad", "serve", *model, "--port", "0", "--store", f"{folder}/store"]
+        store = store or f"{folder}/store"
+        command = [sys.executable, "-m", "inkgrad", "serve", *model, "--port", "0", "--store", store]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
             try:
                 yield process.stdout.readline().split()[-1]
@@ -104,26 +125,59 @@ def browser(*model):
         print_table(_HEADINGS, [row("in Chromium, while the pen moves", tab.evaluate("times"), "")])
 
 
-def pile(pages=10):
-    rng = np.random.default_rng(0)
-    sheet = penned(*(number(8, rng) for _ in range(12)), height=80, size=(1654, 2339))  # A4 at 200 dpi
-    jpeg = encoded(sheet, kind="JPEG")
-    with serving() as url, client_of(url) as api:
-        began = time.perf_counter()
-        for index in range(int(pages)):
-            api.post("files", params={"name": f"{index}.jpg"}, content=jpeg).raise_for_status()
-        page = when_read(api)["files"][0]["pages"][0]
-        reading = time.perf_counter() - began
-        check = f"pages/{page['id']}/checks/{','.join(map(str, page['numbers'][0]['box']))}"
-        steps = {
-            "save a correction": lambda: api.put(check, json={"text": str(rng.integers(10**6))}).raise_for_status(),
-            "fetch a crop": lambda: api.get(check.replace("checks", "crops")).raise_for_status(),
-            "list the pile": lambda: api.get("files").raise_for_status(),
-            "make the CSV": lambda: api.get("readings.csv").raise_for_status(),
-        }
-        rows = [(name, f"{1000 * median_seconds(step, 5):.0f}") for name, step in steps.items()]
-    per_page = "upload and read, a page", f"{1000 * reading / int(pages):.0f}"
-    print_table([f"{pages} pages of {len(page['numbers'])} numbers", "ms"], [per_page, *rows])
+def large_pile(store, pages, mode):
+    """One page is read, and its reading is stored as that of all the others."""
+    with serving(store=store) as url, client_of(url) as api:
+        if mode == "form":
+            open_example(api, EXAMPLE)
+            jpeg = (EXAMPLE / "scans" / "4.jpg").read_bytes()
+        else:
+            rng = np.random.default_rng(0)
+            sheet = penned(*(number(8, rng) for _ in range(12)), height=80, size=(1654, 2339))  # A4 at 200 dpi
+            jpeg = encoded(sheet, kind="JPEG")
+        api.put("hints", json={"review_below": 1})  # so that every number is walked
+        api.post("files", params={"name": "0.jpg"}, content=jpeg).raise_for_status()
+        when_read(api)
+    with closing(Store(store)) as kept:
+        ((_, _, read_with, _),), ((first, _, _),) = kept.overview()
+        page, crops, picture = kept.page(first), kept.crops(first), kept.jpeg(first)
+        for index in range(1, pages):
+            file = kept.add_file(f"{index}.jpg", b"", "")
+            kept.save_page(file, 1, page.mode, page.reading, crops, picture)
+            kept.mark_read(file, read_with)
+
+
+def reviewing(url, mode):
+    """Milliseconds for each thing that a reviewer does, as the median and the 95th percentile."""
+    with chromium() as opened, client_of(url) as api:
+        tab, began = opened.new_page(), time.perf_counter()
+        tab.goto(f"{url}#/read")
+        tab.wait_for_selector("#value:focus")
+        times = {"open the page": [1000 * (time.perf_counter() - began)]}
+        tab.evaluate(_NOTE_KEYS)
+        for key in ["4", "2", "Enter"] * 20:
+            tab.keyboard.press(key, delay=150)
+        keys = tab.evaluate("keys")
+        times["type a digit"] = [took for key, took in keys if key != "Enter"]
+        times["confirm, and show the next"] = [took for key, took in keys if key == "Enter"]
+        times["scroll by a screen"] = tab.locator("#grid" if mode == "form" else "#list").evaluate(_SCROLL)
+        for name in ("csv", "xlsx"):
+            times[f"make the {name}"] = [1000 * api.get(f"readings.{name}").raise_for_status().elapsed.total_seconds()]
+    return {
+        name: " / ".join(f"{value:.0f}" for value in np.percentile(taken, [50, 95])[: len(taken)])
+        for name, taken in times.items()
+    }
+
+
+def pile(pages=500):
+    columns = {}
+    for mode in ("numbers", "form"):
+        with tempfile.TemporaryDirectory() as folder:
+            large_pile(store := Path(folder, "store"), int(pages), mode)
+            with serving(store=store) as url:
+                columns[mode] = reviewing(url, mode)
+    rows = [(name, *(column[name] for column in columns.values())) for name in columns["form"]]
+    print_table([f"{pages} pages, ms", "a list, 12 numbers a page", "a form of 6 fields"], rows)
 
 
 if __name__ == "__main__":

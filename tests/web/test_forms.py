@@ -58,7 +58,14 @@ def test_a_form_file_asks_for_what_it_names_and_comes_back_the_same(api, example
 
 
 @pytest.mark.parametrize(
-    "text", ["picture = ", "checks = []", 'picture = "a"\nfield = 1', 'picture = "a"\n[[field]]\nname = "q"']
+    "text",
+    [
+        "picture = ",
+        "checks = []",
+        'picture = "a"\nmax = inf',
+        'picture = "a"\nfield = 1',
+        'picture = "a"\n[[field]]\nname = "q"',
+    ],
 )
 def test_a_file_that_is_no_form_leaves_the_one_being_edited(api, example, text):
     form = open_example(api, example)

@@ -1,6 +1,7 @@
 """The form that is being made or edited. It is kept as it changes, and reads no page until it is put to use."""
 
 import io
+import json
 import threading
 import tomllib
 import zipfile
@@ -74,9 +75,12 @@ class Draft:
         except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
             raise DataError(f"this is not a form file: {error}") from error
         _check_shape(form)
+        paths: dict[str, str] = {}
         for table, key in [(form, "picture"), *((field, "choices") for field in form["field"])]:
-            if isinstance(table.get(key), str):
-                table[key] = _bare(table[key])
+            if isinstance(path := table.get(key), str):
+                table[key] = _bare(path)
+                if paths.setdefault(table[key], path) != path:
+                    raise DataError(f"the studio cannot tell {path} from {paths[table[key]]}; rename one of them")
         with self._lock:
             self._keep({"checks": []} | form, None, {})
 
@@ -154,6 +158,10 @@ class Draft:
 
 def _check_shape(form: dict[str, Any]) -> None:
     """Enough for the editor to show it. Other mistakes can be mended there."""
+    try:
+        json.dumps(form, allow_nan=False, ensure_ascii=False).encode()
+    except (TypeError, ValueError) as error:
+        raise DataError("a form holds only texts and finite numbers, and no dates") from error
     checks, fields = form.get("checks", []), form.setdefault("field", [])
     if not isinstance(form.get("picture"), str):
         raise DataError('a form file names its picture, as in picture = "cover.jpg"')

@@ -43,7 +43,10 @@ export function offerDownloads({ beforehand, goTo }) {
     const lines = name.startsWith("readings") ? doubts() : [];
     const choice = lines.length ? await ask(lines) : "download";
     if (choice === "review") goTo();
-    if (choice === "download") await download(name + query, name).catch((error) => notice(error.message));
+    if (choice !== "download") return;
+    const slow = setTimeout(() => notice(`Preparing ${name}…`), 1000);
+    await download(name + query, name).catch((error) => notice(error.message));
+    clearTimeout(slow);
   }
 
   byId("csv").onclick = () => save("readings.csv");

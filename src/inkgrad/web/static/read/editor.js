@@ -24,7 +24,11 @@ export class Editor {
     this.#input.oninput = () => this.#draft(this.#input.value);
     this.#input.onkeydown = (event) => this.#press(event);
     this.#input.onfocus = () => (this.#showText(), this.#input.select());
-    this.#input.onblur = () => this.#showText();
+    this.#input.onblur = ({ relatedTarget }) => {
+      // Going to another control saves an edit. Switching to another window, perhaps to look the number up, does not.
+      if (relatedTarget && draftOf(this.item) !== null) this.#save();
+      this.#showText();
+    };
     byId("confirm").onclick = this.#once(() => this.#confirm());
     // Pressing a button leaves the focus in the reading, or a phone's keys would close and open at each number.
     byId("editor").onmousedown = (event) => void (event.target.closest("button") && event.preventDefault());

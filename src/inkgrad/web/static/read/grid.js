@@ -12,6 +12,7 @@ export class Grid {
   element = byId("grid");
   order = [];
   #currentId = null;
+  #pageId = null;
   #shown = null;
   #revision = null;
   #lines = [];
@@ -36,6 +37,8 @@ export class Grid {
     this.#currentId = current?.id;
     const shown = JSON.stringify([pile.revision, pile.hints.form, this.#isForm || page?.id]);
     if (shown !== this.#shown) this.#lay(page);
+    if (!this.#isForm && page?.id !== this.#pageId) this.element.scrollTo(0, 0);
+    this.#pageId = page?.id;
     this.#shown = shown;
     this.#rows.show(this.#lines);
     const [row] = this.#place(current);
