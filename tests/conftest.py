@@ -4,7 +4,7 @@ from hypothesis import settings
 
 import inkgrad
 from inkgrad import Data, datasets
-from inkgrad.kernels import memory
+from inkgrad.kernels.runtime import memory
 
 settings.register_profile("quick", deadline=None, derandomize=True, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -7,14 +7,25 @@ __version__ = "0.1.0"
 
 # Imported on first use, so that `inkgrad --help` does not wait for NumPy and Numba.
 _HOMES = {
-    "autograd.functions": ("concatenate", "maximum", "minimum", "operation", "stack", "where"),
-    "autograd.randomness": ("seed",),
-    "autograd.tape": ("no_grad",),
+    "autograd.einsum": ("einsum",),
+    "autograd.functions": (
+        "arange",
+        "concatenate",
+        "maximum",
+        "minimum",
+        "ones",
+        "operation",
+        "stack",
+        "where",
+        "zeros",
+    ),
+    "autograd.randomness": ("rand", "randn", "seed"),
+    "autograd.steps": ("compile", "no_grad"),
     "autograd.tensor": ("Tensor",),
     "data.batches": ("batches",),
     "data.dataset": ("Data", "Dataset", "split"),
     "errors": ("InkgradError",),
-    "kernels.threads": ("get_threads", "set_threads"),
+    "kernels.runtime.threads": ("get_threads", "set_threads"),
     "nn.model": ("Model", "ensemble"),
     "nn.modelfile": ("load",),
     "reading": ("read",),
@@ -29,14 +40,15 @@ __all__ = [*_MODULES, *(name for names in _HOMES.values() for name in names)]
 
 if TYPE_CHECKING:
     from inkgrad import callbacks, datasets, nn, optim, recipes
-    from inkgrad.autograd.functions import concatenate, maximum, minimum, operation, stack, where
-    from inkgrad.autograd.randomness import seed
-    from inkgrad.autograd.tape import no_grad
+    from inkgrad.autograd.einsum import einsum
+    from inkgrad.autograd.functions import arange, concatenate, maximum, minimum, ones, operation, stack, where, zeros
+    from inkgrad.autograd.randomness import rand, randn, seed
+    from inkgrad.autograd.steps import compile, no_grad
     from inkgrad.autograd.tensor import Tensor
     from inkgrad.data.batches import batches
     from inkgrad.data.dataset import Data, Dataset, split
     from inkgrad.errors import InkgradError
-    from inkgrad.kernels.threads import get_threads, set_threads
+    from inkgrad.kernels.runtime.threads import get_threads, set_threads
     from inkgrad.nn.model import Model, ensemble
     from inkgrad.nn.modelfile import load
     from inkgrad.reading import read

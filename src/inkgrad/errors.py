@@ -12,6 +12,10 @@ class ShapeError(InkgradError):
     """Shapes that have to fit together do not."""
 
 
+class IndexingError(InkgradError, IndexError):
+    """An index lies outside its tensor."""
+
+
 class DataError(InkgradError):
     """A data set or picture cannot be used as it is."""
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from inkgrad import __version__, nn
+from inkgrad.autograd.tensor import Tensor
 from inkgrad.errors import InkgradError, require
 from inkgrad.files import PathLike, replacing
 from inkgrad.nn.model import Model
@@ -153,7 +154,10 @@ class _Graph:
         for position, other in enumerate(others, start=1):
             inputs.append(other.name if isinstance(other, _Value) else f"{name}.{position}")
             if not isinstance(other, _Value):
-                array = np.asarray(other, np.int64 if operator == "Unsqueeze" else np.float32)
+                array = np.asarray(
+                    other.data if isinstance(other, Tensor) else other,
+                    np.int64 if operator == "Unsqueeze" else np.float32,
+                )
                 self.constants.append(onnx.numpy_helper.from_array(array, inputs[-1]))
         self.nodes.append(onnx.helper.make_node(operator, inputs, [name], name, **attributes))
         return x._replace(name=name)

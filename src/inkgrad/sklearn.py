@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from inkgrad import Dataset, Learner, Model, Tensor, nn
 from inkgrad.callbacks import Callback
 from inkgrad.errors import DataError, InkgradError, ShapeError, TrainingWarning, require
-from inkgrad.kernels.narrowing import as_bytes
+from inkgrad.kernels.byte_valued import as_bytes
 from inkgrad.nn.inputs import Inputs
 from inkgrad.optim import SGD, Adam
 

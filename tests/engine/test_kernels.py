@@ -10,9 +10,12 @@ from hypothesis import strategies as st
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import special
 
+import inkgrad
 from inkgrad import Tensor, nn, optim
-from inkgrad.autograd import convolution, linear, normalization, winograd
-from inkgrad.kernels import elementwise, layout
+from inkgrad.autograd import convolution, normalization, trace
+from inkgrad.kernels import indexing
+from inkgrad.kernels.products import winograd
+from inkgrad.kernels.runtime.views import constant
 
 awkward = st.sampled_from([1, 2, 3, 7, 8, 9, 15, 16, 17, 31, 33, 47, 48, 63, 64, 65, 100, 129, 257])
 small = st.integers(1, 4)
@@ -39,13 +42,28 @@ def test_linear(n, inputs, outputs, sparse, relu):
     """`sparse` sets how many inputs are zero, which decides the tile."""
     x, w, b = normal(n, inputs) * (normal(n, inputs, seed=1) > sparse), normal(inputs, outputs, seed=2), normal(outputs)
     tensors, dy = leaves(x, w, b), normal(n, outputs, seed=3)
-    y = linear.linear(*tensors, relu=relu, sparse=bool(sparse), scale=0.5, offset=-0.25)
-    y.backward(dy)
-    scaled = x.astype(float) * 0.5 - 0.25
+
+    @inkgrad.compile
+    def step(x, w, b):
+        y = (x @ w + b).relu() if relu else x @ w + b
+        y.backward(dy)
+        return y
+
+    y, scaled = step(*tensors), x.astype(float)
     assert_close(y.data, np.maximum(scaled @ w + b, 0 if relu else -np.inf))
     dz = dy.astype(float) * ((y.data > 0) | (not relu))
-    for tensor, expected in zip(tensors, (0.5 * dz @ w.T, scaled.T @ dz, dz.sum(0)), strict=True):
+    for tensor, expected in zip(tensors, (dz @ w.T, scaled.T @ dz, dz.sum(0)), strict=True):
         assert_close(tensor.grad, expected)
+
+
+@given(awkward, st.sampled_from([256, 300, 784]), awkward, st.sampled_from([0, 7, 255]))
+def test_standardised_pixels_keep_their_values_when_the_background_is_skipped(n, inputs, outputs, background):
+    pixels = np.where(normal(n, inputs) > 0.9, np.abs(normal(n, inputs, seed=1)) * 60, background).astype(np.uint8)
+    (w,), dy, scaled = leaves(normal(inputs, outputs)), normal(n, outputs), (pixels - 33.0) / 79
+    y = inkgrad.compile(lambda: nn.Normalize(33, 79)(pixels) @ w)()
+    y.backward(dy)
+    assert_close(y.data, scaled @ w.data)
+    assert_close(w.grad, scaled.T @ dy)
 
 
 @given(awkward, awkward)
@@ -112,8 +130,17 @@ def check_convolution(n, extra, inputs, outputs, size, stride, padding, fused, d
     x = normal(n, size[0] + extra[0], size[1] + extra[1], inputs)
     w, b = normal(*size, inputs, outputs), normal(outputs)
     tensors = leaves(*(array.astype(dtype) for array in (x, w, b)))
-    y = convolution.conv2d(*tensors, stride, padding, relu=fused, pool=fused)
-    y.backward(dy := normal(*y.shape))
+    trace.memory.forget()  # or a graph that took the other way would be used again
+
+    @inkgrad.compile
+    def step():
+        y = convolution.conv2d(*tensors, stride, padding)
+        y = nn.max_pool2d(y.relu(), 2) if fused else y
+        y.backward(normal(*y.shape))
+        return y
+
+    dy = normal(*(y := step()).shape)
+    trace.memory.forget()
 
     padded = np.pad(x.astype(float), [(0, 0), (padding[0],) * 2, (padding[1],) * 2, (0, 0)])
     patches = windows(padded, size, stride)
@@ -195,11 +222,31 @@ def test_ctc_equals_the_sum_over_every_path(label, frames):
 @given(small, awkward, awkward)
 def test_moving_and_elementwise_kernels(n, height, width):
     a, b = normal(n, height, width), normal(n, height, width, seed=1)
-    np.testing.assert_array_equal(layout.transpose(a), a.swapaxes(1, 2))
-    np.testing.assert_array_equal(elementwise.add(a, b), a + b)
-    np.testing.assert_array_equal(elementwise.relu(a), np.maximum(a, 0))
-    np.testing.assert_array_equal(elementwise.gate(a, b), np.where(b > 0, a, 0))
-    assert_close(elementwise.affine(a, 3, 1, np.float32), a * 3.0 + 1)
+    x = Tensor(a)
+    np.testing.assert_array_equal(x.mT.data, a.swapaxes(1, 2))
+    np.testing.assert_array_equal((x * 3 + b[0] / b[:, :, :1]).data, a * 3 + b[0] / b[:, :, :1])
+    np.testing.assert_array_equal(x.relu().data, np.maximum(a, 0))
+    np.testing.assert_array_equal(x.pad(((0, 0), (1, 2), (3, 0))).data, np.pad(a, ((0, 0), (1, 2), (3, 0))))
+    for axis in (0, 1, 2, (0, 1), (1, 2), (0, 2), None):
+        assert_close(x.sum(axis).data, a.sum(axis, float))
+        np.testing.assert_array_equal(x.max(axis).data, a.max(axis))
+
+
+@pytest.mark.parametrize("shape, axis", [((3_000_017,), 0), ((300_001, 3), 0), ((2, 100_003), 1)])
+def test_long_sums_keep_their_digits(shape, axis):
+    x = normal(*shape) + 10
+    np.testing.assert_allclose(Tensor(x).sum(axis).data, x.sum(axis, float), rtol=3e-6)
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "log1p", "sin", "cos", "erf", "sqrt"])
+def test_float32_functions_are_right_to_their_last_digits(name):
+    sizes = np.geomspace(1e-36, 80 if name == "exp" else 1e6, 20_000)
+    x = np.float32([*sizes, *-sizes, *np.linspace(-6, 6, 5000), 0, -1, 1e-42, 200, np.inf, -np.inf, np.nan])
+    with np.errstate(all="ignore"):
+        exact = getattr(special if name == "erf" else np, name)(x.astype(float)).astype("f4")
+    near_zeros = 2e-7 * np.abs(x).clip(0, 1) if name in ("sin", "cos") else 1e-44
+    ours = getattr(Tensor(x), name)().data
+    assert (np.isclose(ours, exact, rtol=6e-7, atol=np.nan_to_num(near_zeros), equal_nan=True)).all()
 
 
 @pytest.mark.parametrize("layer, exact", [(nn.Tanh(), np.tanh), (nn.Sigmoid(), special.expit)])
@@ -268,8 +315,11 @@ def test_muon_leaves_small_parameters_to_adamw(shape):
 
 def test_dropout_draws_independently_for_each_seed_step_and_layer():
     ones = np.ones(100_000, np.float32)
-    keys = [((0, 0), 1), ((1, 0), 1), ((0, 1), 1), ((0, 0), 2)]
-    outputs = np.array([elementwise.drop(ones, 0.2, np.array(key), layer) for key, layer in keys])
+    outputs = []
+    for key, layers in [((0, 0), 2), ((1, 0), 1), ((0, 1), 1)]:
+        with nn.training(key):
+            outputs += [nn.dropout(ones, 0.2).data for _ in range(layers)]
+    outputs = np.array(outputs)
     assert set(np.unique(outputs)) == {0, 1.25}
     np.testing.assert_allclose(outputs.mean(1), 1, atol=0.01)
     np.testing.assert_allclose(np.corrcoef([*outputs, np.roll(outputs[0], 1)]), np.eye(5), atol=0.015)
@@ -277,6 +327,6 @@ def test_dropout_draws_independently_for_each_seed_step_and_layer():
 
 def test_a_kernel_refuses_an_array_that_it_would_misread():
     with pytest.raises(TypeError, match="contiguous"):
-        elementwise.add(normal(4, 4), normal(4, 4).T)
-    with pytest.raises(TypeError, match="float32"):
-        elementwise.add(normal(4), np.ones(4))
+        indexing.running_sums(constant(normal(4, 4)).permute((1, 0)), 0)
+    with pytest.raises(TypeError, match="int64"):
+        indexing.take(constant(normal(4)), constant(np.ones(4)))

@@ -1,10 +1,15 @@
+import contextlib
+import copy
+
 import numpy as np
 import pytest
 
+import inkgrad
 from inkgrad import Augment, InkgradError, Tensor, nn, no_grad
+from inkgrad.autograd.steps import one_at_a_time
 
 
-def test_fused_neighbours_give_what_the_layers_give_one_by_one(rng):
+def test_a_fused_network_gives_the_bits_of_its_operations_one_by_one(rng):
     layers = [
         *(nn.Normalize(30, 80), nn.Conv2d(1, 16, 3, padding=1), nn.BatchNorm(16), nn.ReLU(), nn.MaxPool2d(2)),
         *(nn.Conv2d(16, 8, 3), nn.MaxPool2d(2), nn.ReLU(), nn.Normalize(0.1, 2), nn.Flatten(), nn.Linear(32, 5)),
@@ -14,16 +19,23 @@ def test_fused_neighbours_give_what_the_layers_give_one_by_one(rng):
         for tensor in norm.tensors():
             signs = 1 if tensor is norm.running_variance else rng.choice([-1, 1], tensor.size)
             tensor.data = rng.uniform(0.5, 2, tensor.size) * signs
-    fused, apart = nn.Sequential(*layers), nn.Sequential(*(nn.Sequential(layer) for layer in layers))
-    pixels, results = rng.integers(0, 256, (3, 12, 12), np.uint8), []
-    for network in (fused, apart):
-        network.zero_grad()
-        (output := network(pixels)).backward(np.arange(15).reshape(3, 5))
-        results.append([output.data, *(parameter.grad for parameter in network.parameters())])
+    network, pixels, results = nn.Sequential(*layers), rng.integers(0, 256, (3, 12, 12), np.uint8), []
+
+    @inkgrad.compile
+    def step(network):
+        predicted = network(pixels).detach()
+        with nn.training():
+            (output := network(pixels)).backward(np.arange(15).reshape(3, 5))
+        return predicted, output
+
+    for mode in (contextlib.nullcontext, one_at_a_time):
+        with mode():
+            outputs = step(twin := copy.deepcopy(network))
+        results.append(
+            [*(output.data for output in outputs), *twin.arrays().values(), *(p.grad for p in twin.parameters())]
+        )
     for ours, expected in zip(*results, strict=True):
-        np.testing.assert_allclose(ours, expected, rtol=1e-3, atol=1e-3)
-    with no_grad():  # now with BatchNorm folded into the layer before it
-        np.testing.assert_allclose(fused(pixels).data, results[1][0], rtol=1e-4, atol=1e-5)
+        np.testing.assert_array_equal(ours, expected)
 
 
 def test_dropout_and_batch_norm_act_only_in_a_training_step(rng):

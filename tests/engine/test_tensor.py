@@ -1,3 +1,5 @@
+from functools import partial
+
 import numpy as np
 import pytest
 from gradients import assert_gradients_match
@@ -7,6 +9,13 @@ import inkgrad
 from inkgrad import InkgradError, Tensor, nn, no_grad
 
 MASK = np.arange(12).reshape(3, 4) % 3 == 0
+
+
+def assigned(a, index, values):
+    a = a * 1
+    a[index] = values
+    return a
+
 
 # name: (on tensors, the same in NumPy or None if it is spelled alike, shapes of the positive inputs)
 OPERATIONS = {
@@ -41,6 +50,37 @@ OPERATIONS = {
     "slice": (lambda a: a[1:, ::2, None], None, [(3, 4)]),
     "repeated rows": (lambda a: a[[0, 0, 2], [1, 1, 3]], None, [(3, 4)]),
     "mask": (lambda a: a[a > 1], None, [(3, 4)]),
+    "sin, cos": (lambda a: np.sin(a) * np.cos(3 * a), None, [(3, 4)]),
+    "erf": (Tensor.erf, special.erf, [(3, 4)]),
+    "log1p": (np.log1p, None, [(3, 4)]),
+    "whole powers": (lambda a: a**2 + a**7 + a**-4 + a**0.5 + a**-0.5 + a**1 + a**2.5, None, [(3, 4)]),
+    "var, std": (lambda a: a.var(0, ddof=1) + a.std(ddof=0), None, [(3, 4)]),
+    "logsumexp": (lambda a: a.logsumexp((0, 2)), lambda a: special.logsumexp(a, (0, 2)), [(2, 3, 4)]),
+    "cumsum": (lambda a: a.cumsum(1) + a.cumsum(-1) * a.cumsum()[-1], None, [(2, 3, 4)]),
+    "squeeze": (lambda a: a.squeeze().unsqueeze(-2), lambda a: a.squeeze()[:, None], [(1, 3, 1, 4)]),
+    "permute": (lambda a: a.permute(2, 0, 1).swapaxes(0, 1), lambda a: a.transpose(0, 2, 1), [(2, 3, 4)]),
+    "pad": (lambda a: a.pad([(1, 0), (2, 3)], 7), lambda a: np.pad(a, [(1, 0), (2, 3)], constant_values=7), [(3, 4)]),
+    "split": (lambda a: a.split(3, 1)[1] * a.split([1, 3], -1)[1], lambda a: a[:, 3:] * a[:, 1:], [(3, 4)]),
+    "gather": (lambda a: a.gather(1, MASK * 2), lambda a: np.take_along_axis(a, MASK * 2, 1), [(3, 4)]),
+    "topk": (lambda a: a.topk(2, 0).values, lambda a: -np.sort(-a, 0)[:2], [(5, 4)]),
+    "backwards": (lambda a: a[::-1, 3:0:-2][..., -1], None, [(3, 4)]),
+    "arrays among slices": (
+        lambda a: a[:, [[0], [2]], [1, -1], ::2] + a[1, :, [0, 0]][:, :2, ::2],
+        None,
+        [(2, 3, 4, 3)],
+    ),
+    "mask of rows": (lambda a: a[:, MASK], None, [(2, 3, 4)]),
+    "assign a slice": (lambda a, b: assigned(a, np.s_[1:, ::2], b), None, [(3, 4), (2,)]),
+    "assign rows": (lambda a, b: assigned(a, [2, 0, 2], b), None, [(3, 4), (3, 4)]),
+    "assign a mask": (lambda a, b: assigned(a, MASK, b) + assigned(a, a > 1, b[0]), None, [(3, 4), (4,)]),
+    **{
+        equation: (partial(inkgrad.einsum, equation), partial(np.einsum, equation), shapes)
+        for equation, shapes in {
+            "bhqd,bhkd->bhqk": [(2, 2, 3, 4), (2, 2, 5, 4)],
+            "...ij,jk,k": [(2, 3, 4), (4, 2), (2,)],
+            "iij,k->kj": [(3, 3, 2), (4,)],
+        }.items()
+    },
     "softmax": (nn.softmax, lambda a: special.softmax(a, -1), [(3, 4)]),
     "log_softmax": (nn.log_softmax, lambda a: special.log_softmax(a, -1), [(3, 4)]),
 }

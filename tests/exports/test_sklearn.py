@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
-from inkgrad.kernels.narrowing import as_bytes
+from inkgrad.kernels.byte_valued import as_bytes
 from inkgrad.sklearn import MLPClassifier
 
 pytestmark = pytest.mark.filterwarnings(

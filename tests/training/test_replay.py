@@ -10,8 +10,8 @@ from learners import bits, everything, fitted, perceptron, plain
 
 import inkgrad
 from inkgrad import Learner, nn, optim
-from inkgrad.autograd import winograd
 from inkgrad.callbacks import Callback
+from inkgrad.kernels.products import winograd
 
 
 def autoencoder(data, **options):
@@ -26,7 +26,7 @@ def wide(data, **options):
     inkgrad.seed(0)
     convolutions = nn.Conv2d(1, 64, 4, stride=4), nn.ReLU(), nn.Conv2d(64, 64, 3, padding=1), nn.MaxPool2d(3)
     head = nn.Linear(256, 130), nn.ReLU(), nn.Linear(130, 120), nn.Tanh(), nn.Linear(120, 10)
-    assert winograd.pays((64, 7, 7, 64), convolutions[2].weight.data, (1, 1), pool=False)
+    assert winograd.pays((64, 7, 7, 64), 64)
     return plain(data, nn.Sequential(nn.Normalize(33, 79), *convolutions, nn.Flatten(), *head), **options)
 
 
@@ -87,7 +87,7 @@ def test_replay_follows_changes_made_during_a_fit(digits, change):
     assert run(callbacks=[Change()]) == run(callbacks=[Change()], replay=False) != run()
 
 
-def test_a_subclass_of_a_built_in_layer_is_never_replayed(digits):
+def test_a_subclass_of_a_built_in_layer_runs_on_every_step(digits):
     class Counting(nn.ReLU):
         calls = 0
 

@@ -1,1 +1,1 @@
-"""`Tensor`, the tape, and each operation's forward beside its backward. The only place with a derivative."""
+"""`Tensor`, the trace that names its operations, and the tape that runs them backwards."""

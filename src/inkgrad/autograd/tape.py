@@ -1,122 +1,151 @@
-"""The record of how each tensor was made, and the walk back along it."""
+"""The walk back along the tape: the chain rule, applied to each operation in reverse."""
 
 from __future__ import annotations
 
-import itertools
-import threading
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
-
+from inkgrad.autograd.cell import Cell
+from inkgrad.autograd.trace import SPENT, Trace, Value, state
 from inkgrad.errors import InkgradError, ShapeError
-from inkgrad.kernels import elementwise
-from inkgrad.kernels.memory import Array
+from inkgrad.ops.elementwise import LEAF
+from inkgrad.ops.node import Node, Op
 
 if TYPE_CHECKING:
     from inkgrad.autograd.tensor import Tensor
 
-Backward = Callable[[Array], Sequence[Any]]  # the output's gradient -> each input's gradient, or None
+# The same numbers, marking a tensor whose gradient would be of no use. The setting says why.
+UNTRAINABLE = Op("untrainable", body=lambda x, why: x, derivative=lambda *_: None)
 
 
-class Node(NamedTuple):
-    """How a tensor was made."""
+class _Walk(NamedTuple):
+    """What differentiating one graph came to."""
 
-    order: int  # later operations have larger numbers
-    inputs: Sequence[Tensor | None]
-    backward: Backward
-    on_kernels: bool  # its gradients are new contiguous arrays of the right shape and type
-
-
-class _State(threading.local):
-    recording = True
-    in_loss = False  # inside a Learner's loss function, where (n, 1) must not meet (n,)
-    descent: Array | None = None
-    descending: frozenset[int] = frozenset()  # ids of parameters
+    last: Node
+    gradients: dict[Node, Node | str]
+    walked: frozenset[Node]
 
 
-state = _State()
-next_order = itertools.count().__next__
-# The gradient of a loss with respect to itself. Loss operations recognise it, and skip multiplying by it.
-ONES = {np.dtype(dtype): np.ones((), dtype) for dtype in (np.float32, np.float64)}
-
-
-@contextmanager
-def no_grad() -> Iterator[None]:
-    """Keep no record of operations in this block (or decorated function), on this thread."""
-    before, state.recording = state.recording, False
-    try:
-        yield
-    finally:
-        state.recording = before
-
-
-def backpropagate(
-    root: Tensor, gradient: Array, descent: Array | None = None, parameters: Sequence[Tensor] = ()
-) -> None:
-    """Apply the chain rule from `root` back to the leaves, and add the results to their `grad`.
-
-    With `descent` (minus the learning rate), an operation may update those `parameters` that nothing else
-    uses, and leave their `grad` None. That is plain SGD without ever storing the gradient.
-    """
-    tensors, uses = _history(root)
-    state.descent = descent
-    state.descending = frozenset(id(p) for p in parameters if uses[id(p)] == 1)
-    gradients = {id(root): gradient if root.node else gradient.copy()}
-    try:
-        for tensor in tensors:
-            dy, node = gradients.pop(id(tensor), None), tensor.node
-            if dy is None:
-                continue
-            if node is None:
-                tensor.grad = dy if tensor.grad is None else _add(tensor.grad, dy)
-                continue
-            for source, dx in zip(node.inputs, node.backward(dy), strict=True):
-                if dx is None or source is None or not source.requires_grad:
-                    continue
-                if not node.on_kernels:
-                    dx = _fit(dx, source)
-                known = gradients.get(id(source))
-                gradients[id(source)] = dx if known is None else _add(known, dx)
-    finally:
-        state.descent, state.descending = None, frozenset()
-
-
-def descent_for(*parameters: Tensor | None) -> Array | None:
-    """During `backpropagate`: the step to take, if all these parameters may be updated in place."""
-    return state.descent if all(p is None or id(p) in state.descending for p in parameters) else None
-
-
-def _history(root: Tensor) -> tuple[list[Tensor], Counter[int]]:
-    """Every tensor that `root` depends on, each before its own inputs, and how often each was used."""
-    if not root.requires_grad:
+def backpropagate(root: Tensor, seed: Tensor | None) -> list[Tensor]:
+    """Add d(root)/d(t) to the `grad` of each tensor t on root's tape, and return those. Call this inside a step."""
+    value, trace = root._value or root.read(), state.trace
+    if not value.node.taped:
         raise InkgradError("backward() found no tensor with requires_grad=True; was this made under no_grad?")
-    tensors, uses = [root], Counter[int]()
-    for tensor in tensors:
-        for source in tensor.node.inputs if tensor.node else ():
-            if source is not None and source.requires_grad:
-                if id(source) not in uses:
-                    tensors.append(source)
-                uses[id(source)] += 1
-    tensors.sort(key=lambda tensor: -tensor.node.order if tensor.node else 1)
-    return tensors, uses
+    assert trace is not None
+    seed = None if seed is None else seed.of(seed._value or seed.read())  # one copy, if its array is shared
+    # A tape that lies wholly in this trace is decided by its place in the trie, so it is walked only once.
+    key = backpropagate, trace.node_of(value), None if seed is None else seed.node
+    known = trace.last.next.get(key) if trace.whole else None
+    before = state.recording, state.literal
+    state.recording, state.literal = False, True
+    try:
+        found = _first_walk(trace, key, value, seed) if known is None else _recall(trace, known)
+        return _deliver(found)
+    finally:
+        state.recording, state.literal = before
 
 
-def _fit(dx: Any, source: Tensor) -> Array:
+def walk(root: Value, seed: Tensor) -> dict[Value, Any]:
+    """The gradient of every value on the tape, or the reason why it has none."""
+    gradients: dict[Value, Any] = {root: seed}
+    for value in history(root):
+        if value.inputs is None or (dy := gradients.get(value)) is None:
+            continue
+        op, settings, inputs = value.node.op, value.node.settings, [seed.of(source) for source in value.inputs]
+        found = (
+            op.derivative(dy, seed.of(value), *inputs, *settings)
+            if op.derivative
+            else _through_body(op, dy, inputs, settings)
+        )
+        if op is UNTRAINABLE:
+            gradients[value.inputs[0]] = settings[0]
+        for source, dx in zip(value.inputs, found if isinstance(found, tuple | list) else [found], strict=False):
+            if dx is not None and source.node.taped and not isinstance(known := gradients.get(source), str):
+                gradients[source] = _fit(dx, source.node) if known is None else known + _fit(dx, source.node)
+    return gradients
+
+
+def history(root: Value) -> list[Value]:
+    """Every value on the tape that `root` depends on, the latest first."""
+    found, values = {root}, [root]
+    for value in values:
+        if value.inputs is SPENT:
+            raise InkgradError(
+                "this gradient leads back into a compiled step that has already been differentiated and run; "
+                "detach() what one step hands to the next, and call every backward() before looking at a value"
+            )
+        for source in value.inputs or ():
+            if source.node.taped and source not in found:
+                found.add(source)
+                values.append(source)
+    return sorted(values, key=lambda value: -value.order)
+
+
+def _through_body(op: Op, dy: Tensor, inputs: list[Tensor], settings: tuple[Any, ...]) -> list[Any]:
+    """The derivative of an operation that is made of others: name them again, and walk back through them."""
+    assert op.body is not None
+    leaves = [x.apply(LEAF, ()) if x.requires_grad else x for x in inputs]
+    state.recording = True
+    y = op.body(*leaves, *settings)
+    state.recording = False
+    gradients = walk(y._value, dy)
+    return [gradients.get(leaf._value) for leaf in leaves]  # type: ignore[arg-type]
+
+
+def _fit(dx: Tensor, source: Node) -> Tensor:
     """Bring a gradient to its tensor's shape and type. What was broadcast forward is summed backward."""
-    dx, shape = np.asarray(dx), source.shape
-    if dx.shape != shape:
-        extra = dx.ndim - len(shape)
-        if extra < 0 or any(size not in (1, got) for size, got in zip(shape, dx.shape[extra:], strict=True)):
-            raise ShapeError(f"backward returned a gradient of shape {dx.shape} for an input of shape {shape}")
-        stretched = (*range(extra), *(extra + axis for axis, size in enumerate(shape) if size == 1))
-        dx = dx.sum(stretched).reshape(shape)
-    # A leaf gets a copy: its `grad` is the user's to change, and dx may be another tensor's gradient too.
-    return np.array(dx, source.dtype, order="C", copy=True if source.node is None else None)
+    if dx.shape != source.shape:
+        extra = dx.ndim - len(source.shape)
+        if extra < 0 or any(size not in (1, got) for size, got in zip(source.shape, dx.shape[extra:], strict=True)):
+            raise ShapeError(f"backward returned a gradient of shape {dx.shape} for an input of shape {source.shape}")
+        stretched = (*range(extra), *(extra + axis for axis, size in enumerate(source.shape) if size == 1))
+        dx = dx.sum(stretched).reshape(source.shape)
+    return dx.astype(source.dtype)
 
 
-def _add(a: Array, b: Array) -> Array:
-    # A kernel, so that a step that uses a layer twice can be replayed.
-    return elementwise.add(np.asarray(a, order="C"), b) if b.size and a.dtype == b.dtype else a + b
+def _first_walk(trace: Trace, key: Any, root: Value, seed: Tensor | None) -> list[tuple[Value, Any]]:
+    start, arguments, tensor = trace.last, len(trace.met), Cell.result_type
+    gradients = walk(root, tensor.number(1, root.node.dtype).broadcast_to(root.node.shape) if seed is None else seed)
+    walked = frozenset(value.node for value in history(root))
+    if state.trace is trace and trace.whole and len(trace.met) == arguments:
+        by_node = {trace.node_of(value): dx if isinstance(dx, str) else dx.node for value, dx in gradients.items()}
+        start.next[key] = _Walk(trace.last, by_node, walked)
+    assert state.trace is not None
+    state.trace.walked |= walked
+    return [
+        (value, dx if isinstance(dx, str) else dx.node) for value, dx in gradients.items() if value.owner() is not None
+    ]
+
+
+def _recall(trace: Trace, known: _Walk) -> list[tuple[Value, Any]]:
+    trace.last, gradients = known.last, known.gradients
+    trace.walked = trace.walked | known.walked if trace.walked else known.walked
+    found = [(value, gradients[node]) for value, node in trace.met.items() if node in gradients]
+    return found + [
+        (v, gradients[v.node]) for v in trace.alive() if v.owner and v.owner() is not None and v.node in gradients
+    ]
+
+
+def _deliver(found: list[tuple[Value, Any]]) -> list[Tensor]:
+    trace, receivers = state.trace, []
+    assert trace is not None
+    found.sort(key=lambda pair: -pair[0].order)
+    refusals = [dx for _, dx in found if isinstance(dx, str)]
+    # With nothing but parameters to differentiate, this can only be meant as training.
+    if refusals and all(type(value.owner()) is not Cell.result_type for value, _ in found if value.inputs is None):
+        raise InkgradError(refusals[0])
+    for value, dx in found:
+        tensor = value.owner()
+        if tensor is None or not tensor.requires_grad or not (value.inputs is None or _is_latest(value, tensor)):
+            continue
+        known = tensor._grad
+        if isinstance(dx, str) or isinstance(known, str):
+            tensor._grad = dx if isinstance(dx, str) else known
+        else:
+            dx = tensor.of(trace.pending(dx))
+            tensor._grad = dx if known is None else known + dx
+        receivers.append(tensor)
+    return receivers
+
+
+def _is_latest(value: Value, tensor: Tensor) -> bool:
+    return value is (tensor._value or tensor._history)

@@ -1,131 +1,201 @@
-"""`Tensor`: a NumPy array that remembers how it was made. Each operation sits beside its derivative.
-
-In a backward function `dy` is the gradient of the result. The tape undoes broadcasting, so none is undone here.
-"""
+"""`Tensor`: an array that remembers how it was made. Its operations, with their derivatives, are in `inkgrad.ops`."""
 
 from __future__ import annotations
 
+import itertools
 import math
+import operator
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from inkgrad.autograd import tape
+from inkgrad.autograd import indexing, numpy_bridge, tape
+from inkgrad.autograd.cell import Cell
+from inkgrad.autograd.gradient import Gradient, PendingGradient
+from inkgrad.autograd.trace import run_pending, state, together
 from inkgrad.errors import InkgradError, ShapeError
-from inkgrad.kernels.launch import Program
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array, aligned
+from inkgrad.kernels.runtime.views import Shape
+from inkgrad.ops import elementwise, movement, reductions
+from inkgrad.ops.node import BOOL, FLOAT32, FLOAT64, FLOATS, INT64, Op, as_type, axis_of, float_type, number_type
+from inkgrad.ops.products import MATMUL
 
-Axis = int | tuple[int, ...] | None
+Axes = int | Sequence[int] | None
 
 
-class Tensor:
+def _unary(op: Op) -> Callable[[Tensor], Tensor]:
+    return lambda self: self.apply(op, ())
+
+
+def _binary(op: Op) -> Callable[[Tensor, Any], Tensor]:
+    return lambda self, other: self.apply(op, (), other if isinstance(other, Tensor) else self.operand(other))
+
+
+def _reflected(op: Op) -> Callable[[Tensor, Any], Tensor]:
+    return lambda self, other: self.operand(other).apply(op, (), self)
+
+
+def _in_place(operation: Callable[[Tensor, Any], Tensor]) -> Callable[[Tensor, Any], Tensor]:
+    return lambda self, other: together(self._change, operation, other)
+
+
+def _reduction(op: Op) -> Callable[..., Tensor]:
+    def method(self: Tensor, axis: Axes = None, keepdims: bool = False, **habits: Any) -> Tensor:
+        return self.apply(op, (checked_axes(axis, habits), bool(keepdims)))
+
+    return method
+
+
+def _habit(advice: str) -> Callable[..., Any]:
+    def method(self: Tensor, *arguments: Any, **options: Any) -> Any:
+        raise InkgradError(advice)
+
+    return method
+
+
+class Top(NamedTuple):
+    values: Tensor
+    indices: Tensor
+
+
+class _Size(int):
+    __call__ = _habit("size is the number of elements, as in NumPy; for PyTorch's x.size(0) write x.shape[0]")
+
+
+class Tensor(Cell):
     """An array with an optional gradient. `data` and `grad` are NumPy arrays, and both can be written.
 
     A NumPy array is shared and keeps its type; Python floats become float32.
     """
 
-    __slots__ = ("__weakref__", "_data", "_grad", "_requires_grad", "node")
-    __array_priority__ = 1000  # `array * tensor` comes here, and keeps its gradient
     __hash__ = object.__hash__
+    _grad: Tensor | str | None = None  # a text says why it cannot have one
 
     def __init__(self, data: Any, requires_grad: bool = False, dtype: DTypeLike | None = None) -> None:
-        array = np.asarray(data, dtype)
+        data = data.tensor if isinstance(data, PendingGradient) else data
+        if isinstance(data, Tensor):
+            wanted = dtype or (float_type(data.dtype) if requires_grad else data.dtype)
+            self._value = data.astype(wanted).detach()._value
+            self.requires_grad = requires_grad
+            return
+        try:
+            array = np.asarray(data, dtype)
+        except InkgradError:
+            raise
+        except (TypeError, ValueError, OverflowError) as error:
+            raise InkgradError(f"a Tensor holds a rectangular array of numbers: {error}") from None
         if array.dtype.kind not in "biuf":
             raise InkgradError(f"a Tensor holds numbers, not {array.dtype}")
-        from_python = not isinstance(data, np.ndarray | np.generic | Tensor) and dtype is None
-        if (requires_grad and array.dtype not in tape.ONES) or (from_python and array.dtype.kind == "f"):
+        array = array.astype(array.dtype.newbyteorder("="), copy=False)
+        from_python = not isinstance(data, np.ndarray | np.generic) and dtype is None
+        if (requires_grad or array.dtype.kind == "f") and (from_python or array.dtype not in FLOATS):
             array = array.astype(np.float32)
-        self._data: Array = array
-        self._grad: Array | None = None
-        self._requires_grad = requires_grad
-        self.node: tape.Node | None = None
+        self._array, self._learns = array, bool(requires_grad)
+
+    # Numbers and gradients
 
     @property
     def data(self) -> Array:
-        return self._data
+        return self.share()
 
     @data.setter
     def data(self, values: Any) -> None:
-        if values is not self._data:  # `p.data -= step` hands back the same array
-            self._data = np.array(values, self.dtype, order="C")
-            Program.edits += 1
+        if values is not self.share():  # `p.data -= step` hands back the same array
+            self._array = aligned(Tensor(values, dtype=self.dtype).numbers(), self.dtype)
 
     @property
-    def grad(self) -> Array | None:
-        return self._grad
+    def grad(self) -> Any:
+        gradient = self.gradient()
+        if gradient is None or (gradient._value is not None and gradient._value.trace is not None):
+            return None if gradient is None else PendingGradient(gradient)
+        return gradient.share().view(Gradient)
 
     @grad.setter
     def grad(self, values: Any) -> None:
-        gradient = None if values is None else np.asarray(values, self._data.dtype, order="C")
-        if gradient is not None and gradient.shape != self._data.shape:
-            raise ShapeError(f"a gradient of shape {gradient.shape} does not fit a tensor of shape {self.shape}")
-        self._grad = gradient
+        gradient = None if values is None else Tensor(values, dtype=self.dtype)
+        self._grad = gradient if gradient is None else self._fitting(gradient)
+
+    def gradient(self) -> Tensor | None:
+        """`grad` as a tensor."""
+        if isinstance(self._grad, str):
+            raise InkgradError(self._grad)
+        return None if self._grad is None else self._fitting(self._grad)
 
     @property
     def requires_grad(self) -> bool:
-        return self._requires_grad
+        return self._learns if (value := self._value) is None else value.node.taped
 
     @requires_grad.setter
     def requires_grad(self, wanted: bool) -> None:
-        if wanted and self.dtype not in tape.ONES:
-            self._data = self._data.astype(np.float32)
-        self._requires_grad = wanted
-        Program.edits += self.node is None
+        if bool(wanted) == self.requires_grad:
+            return
+        if wanted and self.dtype not in FLOATS:
+            self._array, self._value = self.numbers().astype(np.float32), None
+        if self._value is None:
+            self._learns, self._history = bool(wanted), None
+        else:
+            together(lambda: self.become(self.apply(elementwise.LEAF if wanted else elementwise.DETACH, ())))
 
-    def backward(self, gradient: Any = None) -> None:
-        """Add d(self)/d(t) to `t.grad`, for each tensor t made with requires_grad=True that self depends on."""
+    def requires_grad_(self, wanted: bool = True) -> Tensor:
+        self.requires_grad = wanted
+        return self
+
+    def retain_grad(self) -> None:
+        """Nothing to do: every tensor that is still held gets its gradient."""
+
+    def backward(self, gradient: Any = None, retain_graph: bool = True) -> None:
+        """Add d(self)/d(t) to `t.grad`, for each tensor t that self depends on and that needs a gradient."""
         if gradient is None and self.size != 1:
             raise ShapeError(f"backward() needs one number, not shape {self.shape}; take a sum() or mean() first")
-        if gradient is None:
-            seed = np.ones_like(self._data) if self.ndim else tape.ONES.get(self.dtype, self._data)
-        elif (seed := np.array(gradient, self.dtype, order="C")).shape != self.shape:
-            raise ShapeError(f"a gradient of shape {seed.shape} does not fit a tensor of shape {self.shape}")
-        tape.backpropagate(self, seed)
+        seed = None if gradient is None else self._fitting(Tensor(gradient, dtype=self.dtype))
+        together(tape.backpropagate, self, seed)
+
+    def detach(self) -> Tensor:
+        """The same numbers, cut off from the tape."""
+        return self.apply(elementwise.DETACH, ())
 
     # Looking at it
 
     @property
-    def shape(self) -> tuple[int, ...]:
-        return self._data.shape
-
-    @property
     def ndim(self) -> int:
-        return self._data.ndim
+        return len(self.shape)
 
     @property
     def size(self) -> int:
-        return self._data.size
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        return self._data.dtype
+        return _Size(math.prod(self.shape))
 
     def numpy(self) -> Array:
-        return self._data
+        return self.share()
 
     def item(self) -> Any:
-        return self._data.item()
+        if self.size != 1:
+            raise ShapeError(f"a tensor of shape {self.shape} is not one number; take a mean(), any() or all() first")
+        return self.numbers().item()
 
     def tolist(self) -> Any:
-        return self._data.tolist()
-
-    def detach(self) -> Tensor:
-        """The same numbers, cut off from the tape."""
-        return Tensor(self._data)
+        return self.numbers().tolist()
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        return np.array(self._data, dtype, copy=copy)
+        if numpy_bridge.needs_gradient(self):
+            raise numpy_bridge.refusal("turning it into a NumPy array")
+        return np.array(self.share(), dtype, copy=copy)
+
+    def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
+        return numpy_bridge.call_ufunc(ufunc, method, inputs, options)
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, options: dict[str, Any]) -> Any:
+        return numpy_bridge.call_function(function, arguments, options, function.__name__)
 
     def __len__(self) -> int:
-        return len(self._data)
+        return self.shape[axis_of(self.shape, 0)]
 
     def __iter__(self) -> Iterator[Tensor]:
         return (self[i] for i in range(len(self)))
 
     def __bool__(self) -> bool:
-        return bool(self._data)
+        return bool(self.item())
 
     def __float__(self) -> float:
         return float(self.item())
@@ -134,281 +204,326 @@ class Tensor:
         return int(self.item())
 
     def __index__(self) -> int:
-        return self._data.__index__()
+        return self.numbers().__index__()
 
     def __format__(self, spec: str) -> str:
         return format(self.item(), spec) if spec else repr(self)
 
     def __repr__(self) -> str:
-        numbers = np.array2string(self._data, precision=4, separator=", ", prefix="Tensor(")
-        return f"Tensor({numbers}{', requires_grad=True' if self._requires_grad else ''})"
+        numbers = np.array2string(self.numbers(), precision=4, separator=", ", prefix="Tensor(")
+        return f"Tensor({numbers}{', requires_grad=True' if self.requires_grad else ''})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy has the numbers and the gradient, but not the history."""
+        run_pending()
+        state = {**vars(self), "_array": self.share(), "_value": None, "_history": None, "_learns": self.requires_grad}
+        return state | ({"_learns": False, "_grad": None} if self.has_history else {})
 
     # Arithmetic
 
-    def __add__(self, other: Any) -> Tensor:
-        a, b = _operands(self, other)
-        return result(a + b, (self, other), lambda dy: (dy, dy))
-
-    def __sub__(self, other: Any) -> Tensor:
-        a, b = _operands(self, other)
-        return result(a - b, (self, other), lambda dy: (dy, -dy))
-
-    def __mul__(self, other: Any) -> Tensor:
-        a, b = _operands(self, other)
-        return result(a * b, (self, other), lambda dy: (dy * b, dy * a if wants(other) else None))
-
-    def __truediv__(self, other: Any) -> Tensor:
-        a, b = _operands(self, other)
-        y = a / b
-        return result(y, (self, other), lambda dy: (dy / b, -dy * y / b if wants(other) else None))
+    __add__, __radd__ = _binary(elementwise.ADD), _reflected(elementwise.ADD)
+    __sub__, __rsub__ = _binary(elementwise.SUBTRACT), _reflected(elementwise.SUBTRACT)
+    __mul__, __rmul__ = _binary(elementwise.MULTIPLY), _reflected(elementwise.MULTIPLY)
+    __truediv__, __rtruediv__ = _binary(elementwise.DIVIDE), _reflected(elementwise.DIVIDE)
+    __matmul__, __rmatmul__ = _binary(MATMUL), _reflected(MATMUL)
+    __rpow__ = _reflected(elementwise.POWER)
+    __iadd__, __isub__ = _in_place(operator.add), _in_place(operator.sub)
+    __imul__, __itruediv__ = _in_place(operator.mul), _in_place(operator.truediv)
+    __neg__ = _unary(elementwise.NEGATE)
+    __abs__ = abs = _unary(elementwise.ABSOLUTE)
+    sqrt, exp = _unary(elementwise.SQRT), _unary(elementwise.EXP)
+    log, log1p = _unary(elementwise.LOG), _unary(elementwise.LOG1P)
+    sin, cos, erf = _unary(elementwise.SIN), _unary(elementwise.COS), _unary(elementwise.ERF)
+    tanh, sigmoid = _unary(elementwise.TANH), _unary(elementwise.SIGMOID)
+    relu, sign = _unary(elementwise.RELU), _unary(elementwise.SIGN)
 
     def __pow__(self, other: Any) -> Tensor:
-        a, b = _operands(self, other)
-        y = a**b
-
-        def backward(dy: Array) -> tuple[Any, Any]:
-            # x**0 and 0**x are flat, where the formulas would give 0 * infinity.
-            da = dy * b * a ** (b - 1 + (b == 0)) if wants(self) else None
-            return da, dy * y * np.log(np.where(a == 0, 1, a)) if wants(other) else None
-
-        return result(y, (self, other), backward)
-
-    def __neg__(self) -> Tensor:
-        return result(-self._real(), (self,), lambda dy: (-dy,))
-
-    def __matmul__(self, other: Any) -> Tensor:
-        from inkgrad.autograd.linear import matrix_product  # which is built on Tensor
-
-        return matrix_product(self, as_tensor(other))
-
-    __radd__, __rmul__ = __add__, __mul__
-
-    def __rsub__(self, other: Any) -> Tensor:
-        return -self + other
-
-    def __rtruediv__(self, other: Any) -> Tensor:
-        return self._alike(other) / self
-
-    def __rpow__(self, other: Any) -> Tensor:
-        return self._alike(other) ** self
-
-    def __rmatmul__(self, other: Any) -> Tensor:
-        return as_tensor(other) @ self
-
-    def __iadd__(self, other: Any) -> Tensor:
-        return self._update(Tensor.__add__, other)
-
-    def __isub__(self, other: Any) -> Tensor:
-        return self._update(Tensor.__sub__, other)
-
-    def __imul__(self, other: Any) -> Tensor:
-        return self._update(Tensor.__mul__, other)
-
-    def __itruediv__(self, other: Any) -> Tensor:
-        return self._update(Tensor.__truediv__, other)
-
-    def sqrt(self) -> Tensor:
-        y = np.sqrt(self._real())
-        return result(y, (self,), lambda dy: (dy / (2 * y),))
-
-    def abs(self) -> Tensor:
-        x = self._data
-        return result(np.abs(x), (self,), lambda dy: (dy * np.sign(x),))
-
-    __abs__ = abs
-
-    def exp(self) -> Tensor:
-        y = np.exp(self._real())
-        return result(y, (self,), lambda dy: (dy * y,))
-
-    def log(self) -> Tensor:
-        x = self._real()
-        return result(np.log(x), (self,), lambda dy: (dy / x,))
-
-    def tanh(self) -> Tensor:
-        y = np.tanh(self._real())
-        return result(y, (self,), lambda dy: (dy * (1 - y * y),))
-
-    def sigmoid(self) -> Tensor:
-        with np.errstate(over="ignore"):  # 1 / infinity is the right answer
-            y = 1 / (1 + np.exp(-self._real()))
-        return result(y, (self,), lambda dy: (dy * y * (1 - y),))
+        if isinstance(other, int | float) and other in elementwise.FIXED_EXPONENTS:
+            return self.apply(elementwise.FIXED_POWER, (other if other % 1 else int(other),))
+        return self.apply(elementwise.POWER, (), self.operand(other))
 
     def maximum(self, other: Any) -> Tensor:
         """The larger at each place. On a tie the gradient goes to `other`, so maximum(x, 0) is ReLU."""
-        a, b = _operands(self, other)
-        return result(
-            np.maximum(a, b), (self, other), lambda dy: (dy * (a > b), dy * (a <= b) if wants(other) else None)
-        )
+        if isinstance(other, int | float) and other == 0 and self.dtype in FLOATS:
+            return self.relu()
+        return self.apply(elementwise.MAXIMUM, (), self.operand(other))
 
     def minimum(self, other: Any) -> Tensor:
-        return -(-self).maximum(-self._alike(other))
+        return -(-self).maximum(-self.operand(other))
 
-    def clip(self, low: Any = None, high: Any = None) -> Tensor:
-        raised = self if low is None else self.maximum(low)
-        return raised if high is None else raised.minimum(high)
+    def clip(self, min: Any = None, max: Any = None, *, low: Any = None, high: Any = None) -> Tensor:
+        """The gradient passes wherever nothing was changed, the bounds included."""
+        low, high = low if min is None else min, high if max is None else max
+        raised = self if low is None else self.operand(low).where(self < low, self)
+        return raised if high is None else raised.operand(high).where(raised > high, raised)
 
-    # Reductions
+    clamp = clip
 
-    def sum(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
-        x = self._data
-        kept = x.sum(axis, keepdims=True)
-        y = kept if keepdims else np.squeeze(kept, axis)
-        return result(y, (self,), lambda dy: (np.broadcast_to(dy.reshape(kept.shape), x.shape),))
+    def where(self, condition: Any, other: Any) -> Tensor:
+        """Its own numbers where the condition holds, and `other` elsewhere."""
+        if not isinstance(condition, Tensor):
+            condition = self.number(condition, BOOL) if isinstance(condition, bool) else Tensor(condition)
+        return condition.apply(elementwise.WHERE, (), self, self.operand(other))
 
-    def mean(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
-        total = self.sum(axis, keepdims)
-        return total / (self.size // max(total.size, 1))
+    def masked_fill(self, mask: Any, value: Any) -> Tensor:
+        return self.operand(value).where(mask, self)
 
-    def max(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
-        """The largest values. Ties share the gradient."""
-        x = self._data
-        kept = x.max(axis, keepdims=True)
+    def astype(self, dtype: DTypeLike) -> Tensor:
+        return self if self.dtype == (dtype := as_type(dtype)) else self.apply(elementwise.CAST, (dtype.str,))
 
-        def backward(dy: Array) -> tuple[Array]:
-            winners = x == kept
-            return (dy.reshape(kept.shape) * winners / winners.sum(axis, keepdims=True),)
+    # Comparisons give tensors of booleans, which have no gradient
 
-        return result(kept if keepdims else np.squeeze(kept, axis), (self,), backward)
+    __lt__, __gt__ = _binary(elementwise.LESS), _reflected(elementwise.LESS)
+    __le__, __ge__ = _binary(elementwise.AT_MOST), _reflected(elementwise.AT_MOST)
+    __and__ = __rand__ = _binary(elementwise.AND)
+    __or__ = __ror__ = _binary(elementwise.OR)
+    __xor__ = __rxor__ = _binary(elementwise.XOR)
+    __invert__ = _unary(elementwise.NOT)
 
-    def min(self, axis: Axis = None, keepdims: bool = False) -> Tensor:
-        return -(-self).max(axis, keepdims)
+    def __eq__(self, other: Any) -> Any:
+        return (
+            False if other is None or isinstance(other, str) else self.apply(elementwise.EQUAL, (), self.operand(other))
+        )
 
-    def argmax(self, axis: int | None = None) -> Tensor:
-        return Tensor(self._data.argmax(axis))
+    def __ne__(self, other: Any) -> Any:
+        return True if other is None or isinstance(other, str) else ~(self == other)
 
-    def argmin(self, axis: int | None = None) -> Tensor:
-        return Tensor(self._data.argmin(axis))
+    # Reductions. Of equal largest values, `max` shares the gradient among all and `argmax` names the first.
+
+    sum, mean, max = _reduction(reductions.SUM), _reduction(reductions.MEAN), _reduction(reductions.MAX)
+    logsumexp, argmax = _reduction(reductions.LOG_SUM_EXP), _reduction(reductions.ARGMAX)
+
+    def min(self, axis: Axes = None, keepdims: bool = False, **habits: Any) -> Tensor:
+        return -(-self).max(axis, keepdims, **habits)
+
+    def argmin(self, axis: int | None = None, keepdims: bool = False, **habits: Any) -> Tensor:
+        return (-self).argmax(axis, keepdims, **habits)
+
+    def any(self, axis: Axes = None, keepdims: bool = False, **habits: Any) -> Tensor:
+        return (self != 0).sum(axis, keepdims, **habits) > 0
+
+    def all(self, axis: Axes = None, keepdims: bool = False, **habits: Any) -> Tensor:
+        return (self == 0).sum(axis, keepdims, **habits) == 0
+
+    def var(self, axis: Axes = None, keepdims: bool = False, *, correction: float = 1, **habits: Any) -> Tensor:
+        """The squares are divided by n - correction. As in PyTorch, and unlike NumPy, that is n - 1 at first."""
+        correction = habits.pop("ddof", habits.pop("unbiased", correction))
+        return self.apply(reductions.VARIANCE, (checked_axes(axis, habits), bool(keepdims), float(correction)))
+
+    def std(self, axis: Axes = None, keepdims: bool = False, **options: Any) -> Tensor:
+        return self.var(axis, keepdims, **options).sqrt()
+
+    def cumsum(self, axis: int | None = None, **habits: Any) -> Tensor:
+        x = self.flatten() if checked_axes(axis, habits) is None else self
+        wide = x if x.dtype in FLOATS else x.astype(FLOAT64)
+        sums = wide.apply(reductions.RUNNING_SUM, (axis_of(x.shape, axis or 0),))
+        return sums if x.dtype in FLOATS else sums.astype(INT64)
+
+    def topk(self, k: int, axis: int = -1, largest: bool = True, **habits: Any) -> Top:
+        """The k largest values along an axis, in order, and their places."""
+        keys = self.detach().astype(FLOAT64).swapaxes(checked_axes(axis, habits), -1)
+        if not isinstance(k, int | np.integer) or not 0 <= k <= keys.shape[-1]:
+            raise ShapeError(f"cannot take the top {k} along axis {axis} of shape {self.shape}")
+        places = (keys if largest else -keys).apply(reductions.DESCENDING_ORDER, ())[..., :k].swapaxes(axis, -1)
+        return Top(self.gather(axis, places), places)
+
+    def softmax(self, axis: int = -1, **habits: Any) -> Tensor:
+        """exp(self), scaled to sum to 1 along the axis."""
+        return self.apply(reductions.SOFTMAX, (checked_axes(axis, habits),))
+
+    def log_softmax(self, axis: int = -1, **habits: Any) -> Tensor:
+        """log(softmax(self)), without ever reaching log(0)."""
+        return self.apply(reductions.LOG_SOFTMAX, (checked_axes(axis, habits),))
 
     # Rearranging
 
     def reshape(self, *shape: Any) -> Tensor:
-        x, sizes = self._data, _spread(shape)
-        try:
-            y = x.reshape(sizes)
-        except ValueError as error:
-            raise ShapeError(f"cannot reshape {x.shape} to {sizes}") from error
-        return result(y, (self,), lambda dy: (dy.reshape(x.shape),))
+        return self.apply(movement.RESHAPE, (sizes(shape),))
 
-    def flatten(self, start: int = 0) -> Tensor:
-        """Merge the axes from `start` on."""
-        return self.reshape(*self.shape[:start], math.prod(self.shape[start:]))
+    def flatten(self, start: int = 0, end: int = -1, **habits: Any) -> Tensor:
+        """Merge the axes from `start` to `end`."""
+        return self.apply(movement.FLATTEN, (checked_axes(start, habits), checked_axes(end)))
+
+    def squeeze(self, axis: Axes = None, **habits: Any) -> Tensor:
+        """Drop these axes, or all, where their size is 1."""
+        gone = reductions.axes_of(self.shape, checked_axes(axis, habits))
+        return self[tuple(0 if size == 1 and each in gone else slice(None) for each, size in enumerate(self.shape))]
+
+    def unsqueeze(self, axis: int = 0, **habits: Any) -> Tensor:
+        return self[(*[slice(None)] * axis_of((*self.shape, 1), checked_axes(axis, habits)), None)]
+
+    def permute(self, *axes: Any) -> Tensor:
+        """Axis i of the result is axis axes[i] of this."""
+        shape = self.shape
+        return self.apply(movement.PERMUTE, (tuple([axis_of(shape, axis) for axis in sizes(axes)]),))
 
     def transpose(self, *axes: Any) -> Tensor:
         """Reorder the axes as NumPy does; with none given, reverse them."""
-        order = [axis % self.ndim for axis in _spread(axes)] or list(reversed(range(self.ndim)))
-        return result(self._data.transpose(order), (self,), lambda dy: (dy.transpose(np.argsort(order)),))
+        order = [axis_of(self.shape, axis) for axis in sizes(axes)]
+        if len(axes) == 2 and (order != [1, 0] or self.ndim != 2):
+            raise ShapeError(
+                f"transpose takes the new order of all the axes, as in NumPy; to swap two, write x.swapaxes{axes}"
+            )
+        return self.permute(order or list(reversed(range(self.ndim))))
+
+    def swapaxes(self, first: Any, second: Any) -> Tensor:
+        order = list(range(self.ndim))
+        first, second = axis_of(self.shape, first), axis_of(self.shape, second)
+        order[first], order[second] = second, first
+        return self.apply(movement.PERMUTE, (tuple(order),))
 
     @property
     def T(self) -> Tensor:
         return self.transpose()
 
-    def astype(self, dtype: DTypeLike) -> Tensor:
-        y = self._data.astype(dtype)
-        return result(y, (self,), lambda dy: (dy,)) if y.dtype in tape.ONES else Tensor(y)
+    @property
+    def mT(self) -> Tensor:
+        """Each matrix of a stack, transposed."""
+        return self.swapaxes(-2, -1)
+
+    def broadcast_to(self, *shape: Any) -> Tensor:
+        return self if (shape := sizes(shape)) == self.shape else self.apply(movement.EXPAND, (shape,))
+
+    def pad(self, widths: Any, value: float = 0) -> Tensor:
+        """`widths` is a (before, after) pair for each axis, as in NumPy. One pair, or one number, serves for all."""
+        try:
+            pairs = tuple(map(sizes, np.broadcast_to(widths, (self.ndim, 2)).tolist()))
+        except ValueError:
+            raise ShapeError(
+                f"pad takes a (before, after) pair for each axis of {self.shape}, as in NumPy, not {widths}"
+            ) from None
+        if np.ndim(widths) == 1 and len(widths) == 2 and self.ndim > 1:
+            raise ShapeError(
+                f"NumPy would pad every axis by {widths}, and PyTorch only the last; give a pair for each axis"
+            )
+        padded = self.apply(movement.PAD, (pairs,))
+        return (
+            padded.where((self.detach().where(False, 1) != 0).apply(movement.PAD, (pairs,)), value) if value else padded
+        )
+
+    def split(self, size: int | Sequence[int], axis: int = 0, **habits: Any) -> list[Tensor]:
+        """Pieces of this size, of which the last may be smaller, or of these sizes."""
+        axis = axis_of(self.shape, checked_axes(axis, habits))
+        length, given = self.shape[axis], sizes((size,))
+        lengths = given if isinstance(size, tuple | list) else given * -(-length // max(given[0], 1))
+        if min(given, default=0) < (lengths is not given) or (lengths is given and sum(given) != length):
+            raise ShapeError(f"cannot split an axis of {length} into pieces of {size}")
+        ends = itertools.pairwise(itertools.accumulate(lengths, initial=0))
+        return [self[(*[slice(None)] * axis, slice(*each))] for each in ends]
+
+    def chunk(self, count: int, axis: int = 0, **habits: Any) -> list[Tensor]:
+        """`split` into this many pieces."""
+        return self.split(
+            -(-self.shape[axis_of(self.shape, checked_axes(axis, habits))] // max(count, 1)) * (count > 0), axis
+        )
+
+    def gather(self, axis: int = 0, index: Any = None, **habits: Any) -> Tensor:
+        """For axis 1, result[i, j] = self[i, index[i, j]]."""
+        axis, index = axis_of(self.shape, checked_axes(axis, habits)), indexing.as_indices(self, index)
+        if index.ndim != self.ndim or index.dtype == BOOL:
+            raise ShapeError(
+                f"gather needs whole numbers with as many axes as {self.shape}, not {index.dtype} of {index.shape}"
+            )
+        along = [
+            tuple(size if other == each else 1 for other in range(self.ndim)) for each, size in enumerate(index.shape)
+        ]
+        return self[tuple(index if each == axis else self.positions(shape) for each, shape in enumerate(along))]
 
     def __getitem__(self, index: Any) -> Tensor:
-        x, index = self._data, tuple(map(_values, index)) if isinstance(index, tuple) else _values(index)
+        return together(indexing.get, self, index)
 
-        def backward(dy: Array) -> tuple[Array]:
-            dx = np.zeros_like(x)
-            np.add.at(dx, index, dy)  # an element picked twice gets both gradients
-            return (dx,)
+    def __setitem__(self, index: Any, values: Any) -> None:
+        together(self._change, lambda x, values: indexing.replaced(x, index, x.operand(values)), values)
 
-        return result(x[index], (self,), backward)
+    view = _habit("write x.reshape(...) for PyTorch's x.view(...); it never copies in a compiled step")
+    contiguous = _habit("leave out .contiguous(): reshape works on any tensor")
+    expand = _habit("write x.broadcast_to(shape) for PyTorch's x.expand(...), or let the next operation broadcast")
+    dim = _habit("write x.ndim for PyTorch's x.dim()")
 
-    # Comparisons give tensors of booleans, which have no gradient
+    # For operations
 
-    def __eq__(self, other: Any) -> Tensor:  # type: ignore[override]
-        return Tensor(np.equal(*_operands(self, other)))
+    def operand(self, other: Any) -> Tensor:
+        """`other` in a type that neither overflows nor turns float32 into float64."""
+        if isinstance(other, int | float | np.generic) and not isinstance(
+            other, np.str_ | np.bytes_ | np.complexfloating
+        ):
+            number, dtype = other.item() if isinstance(other, np.generic) else other, self.dtype
+            if dtype not in FLOATS:
+                dtype = (
+                    BOOL
+                    if dtype == BOOL and isinstance(number, bool)
+                    else number_type(dtype)
+                    if isinstance(number, int)
+                    else FLOAT32
+                )
+            return self.number(number, dtype)
+        tensor = as_tensor(other if isinstance(other, Tensor | PendingGradient) else _as_array(other))
+        if tensor is other or tensor.dtype.kind != "f" or tensor.dtype == float_type(self.dtype):
+            return tensor
+        return Tensor(other, dtype=float_type(self.dtype))
 
-    def __ne__(self, other: Any) -> Tensor:  # type: ignore[override]
-        return Tensor(np.not_equal(*_operands(self, other)))
+    @classmethod
+    def literal(cls, value: float, dtype: np.dtype[Any] = BOOL) -> Tensor:
+        """A number that is part of the graph."""
+        return cls.source(elementwise.CONSTANT, (value, dtype.str))
 
-    def __lt__(self, other: Any) -> Tensor:
-        return Tensor(np.less(*_operands(self, other)))
+    @classmethod
+    def positions(cls, shape: Shape) -> Tensor:
+        """0, 1, 2, ... in this shape."""
+        return cls.source(elementwise.POSITION, (shape,))
 
-    def __le__(self, other: Any) -> Tensor:
-        return Tensor(np.less_equal(*_operands(self, other)))
+    def _fitting(self, gradient: Tensor) -> Tensor:
+        if gradient.shape != self.shape:
+            raise ShapeError(f"a gradient of shape {gradient.shape} does not fit a tensor of shape {self.shape}")
+        return gradient
 
-    def __gt__(self, other: Any) -> Tensor:
-        return Tensor(np.greater(*_operands(self, other)))
-
-    def __ge__(self, other: Any) -> Tensor:
-        return Tensor(np.greater_equal(*_operands(self, other)))
-
-    def __and__(self, other: Any) -> Tensor:
-        return Tensor(self._data & _values(other))
-
-    def __or__(self, other: Any) -> Tensor:
-        return Tensor(self._data | _values(other))
-
-    def __invert__(self) -> Tensor:
-        return Tensor(~self._data)
-
-    def _real(self) -> Array:
-        """The numbers as floats, so that uint8 pixels never wrap round."""
-        return self._data if self._data.dtype in tape.ONES else self._data.astype(np.float32)
-
-    def _alike(self, other: Any) -> Tensor:
-        return other if isinstance(other, Tensor) else Tensor(other, dtype=self._real().dtype)
-
-    def _update(self, operation: Callable[[Tensor, Any], Tensor], other: Any) -> Tensor:
-        """`a += b` changes a itself, as an optimizer expects, unless the tape needs the old value."""
-        updated = operation(self, other)
-        if updated.node is None and self.dtype in tape.ONES and updated.shape == self.shape:
-            self._data[...] = updated._data
-            return self
-        if self._requires_grad and self.node is None:
+    def _change(self, operation: Callable[[Tensor, Any], Tensor], other: Any) -> Tensor:
+        """`a += b` changes a itself, on the tape or off it, unless the result has another shape or kind of number."""
+        learns = self.requires_grad and not self.has_history
+        if learns and state.recording:
             raise InkgradError("change a parameter inside `with no_grad():`, or through its `.data`")
-        return updated
+        if self.has_history and not state.recording:
+            raise InkgradError("under no_grad this would change a tensor behind its gradient's back; detach() it first")
+        result = operation(self, other)
+        if result.shape != self.shape or (result.dtype != self.dtype and self.dtype not in FLOATS):
+            if learns:
+                raise ShapeError(f"a parameter of shape {self.shape} cannot take a result of shape {result.shape}")
+            return result
+        result = result.astype(self.dtype)
+        self.become(result.apply(elementwise.LEAF, ()) if learns else result)
+        return self
+
+
+Cell.result_type = Tensor
 
 
 def as_tensor(values: Any) -> Tensor:
-    return values if isinstance(values, Tensor) else Tensor(values)
+    return (
+        values
+        if isinstance(values, Tensor)
+        else values.tensor
+        if isinstance(values, PendingGradient)
+        else Tensor(values)
+    )
 
 
-def wants(source: Any) -> bool:
-    """Whether an input needs its gradient."""
-    return isinstance(source, Tensor) and source._requires_grad
-
-
-def result(y: Any, inputs: Sequence[Any], backward: tape.Backward, on_kernels: bool = False) -> Tensor:
-    """Wrap an operation's result and, if an input needs a gradient, put `backward` on the tape."""
-    tensor = Tensor.__new__(Tensor)
-    tensor._data, tensor._grad, tensor._requires_grad, tensor.node = np.asarray(y), None, False, None
-    if tape.state.recording:
-        sources = [source if wants(source) else None for source in inputs]
-        if any(source is not None for source in sources):
-            tensor._requires_grad, tensor.node = (True, tape.Node(tape.next_order(), sources, backward, on_kernels))
-    return tensor
-
-
-def _values(operand: Any) -> Any:
-    return operand._data if isinstance(operand, Tensor) else operand
-
-
-def _operands(tensor: Tensor, other: Any) -> tuple[Any, Any]:
-    """Both sides as NumPy takes them, with a type that neither overflows nor turns float32 into float64."""
-    a, b = tensor._data, _values(other)
-    if isinstance(b, int | float | np.generic):
-        b = b.item() if isinstance(b, np.generic) else b
-        return (a if a.dtype == np.int64 and isinstance(b, int) else tensor._real()), b
-    b = np.asarray(b)
-    if a.shape != b.shape and any(
-        m != n and m != 1 and n != 1 for m, n in zip(a.shape[::-1], b.shape[::-1], strict=False)
-    ):
-        raise ShapeError(f"shapes {a.shape} and {b.shape} do not broadcast together")
-    if tape.state.in_loss and a.size == b.size > 1 and {a.shape, b.shape} == {(a.size,), (a.size, 1)}:
-        raise ShapeError(f"the loss broadcasts {a.shape} against {b.shape} to a square; reshape one to the other")
-    if a.dtype == b.dtype and a.dtype in (np.float32, np.float64, np.int64):
-        return a, b
-    # A float tensor decides the type; a plain float64 array beside it does not.
-    floats = [t.dtype for t in (tensor, other) if isinstance(t, Tensor) and t.dtype in tape.ONES]
-    dtype = np.result_type(np.float32, *floats)
-    return a.astype(dtype, copy=False), b.astype(dtype, copy=False)
-
-
-def _spread(sizes: tuple[Any, ...]) -> tuple[int, ...]:
+def sizes(given: Sequence[Any]) -> tuple[int, ...]:
     """Accept f(2, 3) and f((2, 3)) alike."""
-    return tuple(sizes[0]) if len(sizes) == 1 and isinstance(sizes[0], tuple | list) else sizes
+    try:
+        return tuple(map(operator.index, given[0] if len(given) == 1 and isinstance(given[0], tuple | list) else given))
+    except TypeError:
+        raise ShapeError(f"sizes and axes must be whole numbers, not {given}") from None
+
+
+def _as_array(values: Any) -> Any:
+    """Python floats keep all their digits until it is known what they meet."""
+    return values if isinstance(values, np.ndarray) or Tensor(values).dtype.kind != "f" else np.asarray(values)
+
+
+def checked_axes(axis: Any, habits: dict[str, Any] | None = None) -> Any:
+    for name in habits or ():
+        ours = {"dim": "axis", "keepdim": "keepdims", "start_dim": "start", "end_dim": "end"}.get(name)
+        raise InkgradError(f"write {ours}= for PyTorch's {name}=" if ours else f"there is no argument called {name}")
+    if axis is None or type(axis) is int:
+        return axis
+    return sizes(axis) if isinstance(axis, tuple | list) else sizes((axis,))[0]

@@ -15,7 +15,7 @@ Threads = Annotated[int | None, typer.Option(min=1, help="Threads to use. The re
 
 def use_threads(count: int | None) -> None:
     if count is not None:
-        from inkgrad.kernels.threads import set_threads
+        from inkgrad.kernels.runtime.threads import set_threads
 
         set_threads(count)
 

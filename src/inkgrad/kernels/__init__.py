@@ -1,4 +1,4 @@
-"""Numba loops over flat arrays, their launcher, and replay. No kernel knows a layer or a network.
+"""Machine code over plain memory. No kernel knows a layer, a network or a gradient tape.
 
-Kernels have no bounds checks. The operations in `inkgrad.autograd` check every shape before they call one.
+Kernels have no bounds checks. The operations' shape rules are what keeps them inside their buffers.
 """

@@ -9,27 +9,26 @@ import math
 
 import numpy as np
 
-from inkgrad.kernels.compiler import helper
-from inkgrad.kernels.launch import Kernel
-from inkgrad.kernels.matmul import add_parts
-from inkgrad.kernels.memory import Array, empty
-from inkgrad.kernels.pointers import Doubles, Floats, Ints, share
+from inkgrad.kernels.runtime.compiler import helper
+from inkgrad.kernels.runtime.launch import Kernel
+from inkgrad.kernels.runtime.pointers import Doubles, Floats, Ints, share
+from inkgrad.kernels.runtime.views import View, reserve
 
 _NEVER = -1e30  # log(0), but safe to add and subtract
 
 
-def ctc(logits: Array, labels: Array, with_frames: bool) -> tuple[Array, Array]:
-    """The mean loss per character, and its gradient.
+def ctc(logits: View, labels: View, with_frames: bool) -> tuple[View, View]:
+    """Each line's share of the mean loss per character, and that loss's gradient.
 
     logits are (n, frames, classes), and labels (n, longest) padded with -1. `with_frames` says that each row
     of labels starts with the number of frames that its line fills.
     """
     (n, frames, classes), columns = logits.shape, labels.shape[1]
     tasks = min(n, 16)
-    parts, gradient = empty((n,), logits.dtype), empty(logits.shape, logits.dtype)
-    tables = empty((tasks, (frames + 2) * (2 * columns + 1) + frames), np.float64)
+    parts, gradient = reserve((n,), logits.dtype), reserve(logits.shape, logits.dtype)
+    tables = reserve((tasks, (frames + 2) * (2 * columns + 1) + frames), np.float64)
     _ctc(tasks, logits, labels, parts, gradient, tables, n, frames, classes, columns, with_frames, tasks)
-    return add_parts(parts, empty((), logits.dtype)), gradient
+    return parts, gradient
 
 
 @Kernel

@@ -5,23 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from inkgrad.kernels.compiler import helper
-from inkgrad.kernels.launch import Kernel
-from inkgrad.kernels.memory import Array, empty
 from inkgrad.kernels.noise import stream, uniform
-from inkgrad.kernels.pointers import Floats, Ints, Pixels, share
+from inkgrad.kernels.runtime.compiler import helper
+from inkgrad.kernels.runtime.launch import Kernel
+from inkgrad.kernels.runtime.pointers import Floats, Ints, Pixels, share
+from inkgrad.kernels.runtime.views import View, reserve
 
 SETTINGS = ("shift", "rotation", "scale", "shear", "elastic", "thickness", "erasing", "flip")
 _CELL = 7  # pixels between the points whose random moves the elastic distortion blends
 _STREAM = -1  # dropout layers count up from 0
 
 
-def distort(x: Array, settings: Array, key: Array) -> Array:
+def distort(x: View, settings: View, key: View) -> View:
     """x is (n, height, width, channels). `settings` holds SETTINGS, which `Augment` explains."""
     n, height, width, channels = x.shape
-    out, tasks = empty(x.shape, np.float32), min(n, 8)
+    out, tasks = reserve(x.shape, np.float32), min(n, 8)
     room = 2 * (height + 3) * (width + 3) * channels + 2 * (width // _CELL + 2) * (height // _CELL + 2) + 2 * width
-    _distort(tasks, out, x, settings, key, empty((tasks, room), np.float32), room, *x.shape, tasks)
+    _distort(tasks, out, x, settings, key, reserve((tasks, room), np.float32), room, *x.shape, tasks)
     return out
 
 

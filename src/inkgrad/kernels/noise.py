@@ -1,14 +1,11 @@
-"""Random numbers with no state: each is a hash of seed, step, layer and element.
-
-So a replayed step draws fresh ones, a resumed run draws the same ones, and threads share nothing.
-"""
+"""Random numbers with no state, for a Numba kernel: each is a hash of seed, step, stream and element."""
 
 from typing import Any
 
 import numpy as np
 
-from inkgrad.kernels.compiler import helper
-from inkgrad.kernels.pointers import Ints
+from inkgrad.kernels.runtime.compiler import helper
+from inkgrad.kernels.runtime.pointers import Ints
 
 SEED, STEP = 0, 1  # the two numbers in a key
 

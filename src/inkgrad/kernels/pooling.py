@@ -1,35 +1,34 @@
 """Max and average pooling over (n, height, width, channels) images."""
 
-from inkgrad.kernels.blocks import LANES, load, store, where_greater, zeros
-from inkgrad.kernels.launch import Kernel, tasks_for
-from inkgrad.kernels.matmul import Offsets, grid
-from inkgrad.kernels.memory import Array, empty
-from inkgrad.kernels.pointers import Floats, Ints, given, share
+from inkgrad.kernels.products.matmul import offsets
+from inkgrad.kernels.runtime.blocks import LANES, load, store, where_greater, zeros
+from inkgrad.kernels.runtime.launch import Kernel, tasks_for
+from inkgrad.kernels.runtime.memory import Array
+from inkgrad.kernels.runtime.pointers import Floats, Ints, given, share
+from inkgrad.kernels.runtime.views import Shape, View, reserve
 
 Pair = tuple[int, int]
 
 
-def pool(x: Array, size: Pair, stride: Pair, largest: bool) -> Array:
-    (n, _, _, channels), (shape, windows, taps) = x.shape, _windows(x.shape, size, stride)
-    out, tasks = empty((n, *shape, channels), x.dtype), tasks_for(x.size, most=min(16, n))
-    _pool(tasks, x, out, *windows, *taps, largest, n, x.size // n, channels, tasks)
+def pool(x: View, shape: Shape, size: Pair, stride: Pair, largest: bool) -> View:
+    out, n, tasks = reserve(shape, x.dtype), shape[0], tasks_for(x.size, most=min(16, shape[0]))
+    _pool(tasks, x, out, *_windows(x.shape, shape, size, stride), largest, n, x.size // n, shape[3], tasks)
     return out
 
 
-def unpool(dy: Array, x: Array, y: Array | None, size: Pair, stride: Pair) -> Array:
+def unpool(dy: View, x: View | None, y: View | None, shape: Shape, size: Pair, stride: Pair) -> View:
     """Send each dy to the first place in its window where x equals the maximum y; with no y, to all alike."""
-    (n, _, _, channels), (_, windows, taps) = x.shape, _windows(x.shape, size, stride)
-    dx, tasks = empty(x.shape, x.dtype), tasks_for(x.size, most=min(16, n))
-    _unpool(tasks, dy, x, y, dx, *windows, *taps, n, x.size // n, channels, tasks)
+    dx, n = reserve(shape, dy.dtype), shape[0]
+    tasks = tasks_for(dx.size, most=min(16, n))
+    _unpool(tasks, dy, x, y, dx, *_windows(shape, dy.shape, size, stride), n, dx.size // n, shape[3], tasks)
     return dx
 
 
-def _windows(shape: tuple[int, ...], size: Pair, stride: Pair) -> tuple[Pair, Offsets, Offsets]:
-    """The output's height and width, where each window starts in an image, and where its pixels are."""
-    _, height, width, channels = shape
-    rows, columns = (height - size[0]) // stride[0] + 1, (width - size[1]) // stride[1] + 1
-    windows = grid((rows, stride[0] * width * channels), (columns, stride[1] * channels))
-    return (rows, columns), windows, grid((size[0], width * channels), (size[1], channels))
+def _windows(x: Shape, y: Shape, size: Pair, stride: Pair) -> tuple[Array, int, Array, int]:
+    """Where each window starts in an image and where its pixels are, each with their number."""
+    line, channels = x[2] * x[3], x[3]
+    windows = offsets([(y[1], stride[0] * line), (y[2], stride[1] * channels)])
+    return windows, y[1] * y[2], offsets([(size[0], line), (size[1], channels)]), size[0] * size[1]
 
 
 @Kernel
@@ -77,7 +76,7 @@ def _unpool(
     channels: int,
     tasks: int,
 ) -> None:
-    blank = zeros(x, 1, 1)
+    blank = zeros(dy, 1, 1)
     for image in range(*share(task, tasks, n, 1)):
         for i in range(image * image_size, (image + 1) * image_size):
             dx[i] = 0

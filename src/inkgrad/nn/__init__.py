@@ -1,9 +1,10 @@
 """Layers and losses."""
 
+from inkgrad.autograd.convolution import avg_pool2d, conv2d, conv_transpose2d, max_pool2d
 from inkgrad.autograd.functions import log_softmax, softmax
 from inkgrad.autograd.losses import cross_entropy, ctc_loss, mse_loss
-from inkgrad.autograd.pointwise import dropout, relu
-from inkgrad.autograd.randomness import is_training, step_generator, training
+from inkgrad.autograd.randomness import dropout, is_training, step_generator, training
+from inkgrad.nn.activations import GELU, LeakyReLU, ReLU, Sigmoid, SiLU, Tanh, gelu, leaky_relu, relu, silu
 from inkgrad.nn.containers import Ensemble, Function, Sequential
 from inkgrad.nn.layers import (
     AvgPool2d,
@@ -14,14 +15,13 @@ from inkgrad.nn.layers import (
     Linear,
     MaxPool2d,
     Normalize,
-    ReLU,
-    Sigmoid,
-    Tanh,
+    Upsample,
 )
 from inkgrad.nn.losses import CrossEntropyLoss, CTCLoss, MSELoss
 from inkgrad.nn.module import Module, Parameter
 
 __all__ = [
+    "GELU",
     "AvgPool2d",
     "BatchNorm",
     "CTCLoss",
@@ -31,6 +31,7 @@ __all__ = [
     "Ensemble",
     "Flatten",
     "Function",
+    "LeakyReLU",
     "Linear",
     "MSELoss",
     "MaxPool2d",
@@ -39,15 +40,24 @@ __all__ = [
     "Parameter",
     "ReLU",
     "Sequential",
+    "SiLU",
     "Sigmoid",
     "Tanh",
+    "Upsample",
+    "avg_pool2d",
+    "conv2d",
+    "conv_transpose2d",
     "cross_entropy",
     "ctc_loss",
     "dropout",
+    "gelu",
     "is_training",
+    "leaky_relu",
     "log_softmax",
+    "max_pool2d",
     "mse_loss",
     "relu",
+    "silu",
     "softmax",
     "step_generator",
     "training",

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from inkgrad.errors import DataError, ShapeError
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array
 
 MAX_INPUT_SIZE = 1 << 22  # numbers in one sample
 FAR = float(np.finfo(np.float32).max)

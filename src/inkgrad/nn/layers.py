@@ -5,12 +5,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from inkgrad.autograd import convolution, linear, normalization, pointwise, randomness
-from inkgrad.autograd.operands import pair
+from inkgrad.autograd import convolution, normalization, randomness
+from inkgrad.autograd.convolution import pair
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.errors import InkgradError, ShapeError
-from inkgrad.kernels.memory import aligned
+from inkgrad.kernels.runtime.memory import aligned
 from inkgrad.nn.module import Module, Parameter
+from inkgrad.ops.elementwise import AFFINE
+from inkgrad.ops.movement import FLATTEN
+from inkgrad.ops.node import float_type
+from inkgrad.ops.products import LINEAR
 
 MAX_WEIGHTS = 1 << 28  # in one layer: a gigabyte
 Size = int | tuple[int, int]
@@ -22,7 +26,7 @@ class Flatten(Module):
     """(n, ...) -> (n, everything else)"""
 
     def forward(self, x: Tensor) -> Tensor:
-        return x.flatten(1)
+        return x.apply(FLATTEN, (1, -1))
 
 
 class Normalize(Module):
@@ -33,12 +37,9 @@ class Normalize(Module):
         if not (math.isfinite(self.mean) and 0 < self.std < math.inf):
             raise InkgradError(f"Normalize needs a finite mean and a positive std, not {mean} and {std}")
 
-    def scaling(self) -> dict[str, Any]:
-        """The same rule as x * scale + offset."""
-        return {"scale": 1 / self.std, "offset": -self.mean / self.std}
-
     def forward(self, x: Tensor) -> Tensor:
-        return pointwise.affine(x, **self.scaling())
+        dtype = float_type(x.dtype)
+        return x.apply(AFFINE, (), x.number(1 / self.std, dtype), x.number(-self.mean / self.std, dtype))
 
     def settings(self) -> dict[str, Any]:
         return {"mean": self.mean, "std": self.std}
@@ -56,9 +57,8 @@ class Linear(Module):
     ) -> None:
         self.weight, self.bias = _initial((in_features, out_features), bias, init, rng)
 
-    def forward(self, x: Tensor, **fused: Any) -> Tensor:
-        bias = fused.pop("bias", self.bias)
-        return linear.linear(x, self.weight, bias, **fused)
+    def forward(self, x: Tensor) -> Tensor:
+        return x @ self.weight if self.bias is None else x.apply(LINEAR, (), self.weight, self.bias)
 
     def settings(self) -> dict[str, Any]:
         inputs, outputs = self.weight.shape
@@ -87,9 +87,8 @@ class Conv2d(Module):
         shape = *pair(kernel_size, "kernel_size"), in_channels, out_channels
         self.weight, self.bias = _initial(shape, bias, init, rng)
 
-    def forward(self, x: Tensor, **fused: Any) -> Tensor:
-        bias = fused.pop("bias", self.bias)
-        return convolution.conv2d(x, self.weight, bias, self.stride, self.padding, **fused)
+    def forward(self, x: Tensor) -> Tensor:
+        return convolution.conv2d(x, self.weight, self.bias, self.stride, self.padding)
 
     def settings(self) -> dict[str, Any]:
         return {
@@ -136,8 +135,8 @@ class BatchNorm(Module):
         self.running_mean = Tensor(aligned(np.zeros(channels)))
         self.running_variance = Tensor(aligned(np.ones(channels)))
 
-    def forward(self, x: Tensor, **fused: Any) -> Tensor:
-        return normalization.batch_norm(x, *self.tensors(), self.momentum, self.eps, **fused)
+    def forward(self, x: Tensor) -> Tensor:
+        return normalization.batch_norm(x, *self.tensors(), self.momentum, self.eps)
 
     def tensors(self) -> tuple[Tensor, Tensor, Tensor, Tensor]:
         return self.weight, self.bias, self.running_mean, self.running_variance
@@ -146,25 +145,17 @@ class BatchNorm(Module):
         return {"channels": self.weight.size, "momentum": self.momentum, "eps": self.eps}
 
 
-class ReLU(Module):
-    """max(x, 0)"""
+class Upsample(Module):
+    """Repeats each pixel `scale_factor` times down and across."""
+
+    def __init__(self, scale_factor: Size = 2) -> None:
+        self.scale_factor = pair(scale_factor, "scale_factor")
 
     def forward(self, x: Tensor) -> Tensor:
-        return pointwise.relu(x)
+        return convolution.upsample(x, self.scale_factor)
 
-
-class Tanh(Module):
-    """Squashes each number into -1 to 1."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        return pointwise.tanh(x)
-
-
-class Sigmoid(Module):
-    """1 / (1 + exp(-x)), which squashes each number into 0 to 1."""
-
-    def forward(self, x: Tensor) -> Tensor:
-        return pointwise.sigmoid(x)
+    def settings(self) -> dict[str, Any]:
+        return {"scale_factor": self.scale_factor}
 
 
 class Dropout(Module):
@@ -176,7 +167,7 @@ class Dropout(Module):
         self.p = float(p)
 
     def forward(self, x: Tensor) -> Tensor:
-        return pointwise.dropout(x, self.p)
+        return randomness.dropout(x, self.p)
 
     def settings(self) -> dict[str, Any]:
         return {"p": self.p}

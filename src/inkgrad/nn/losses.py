@@ -1,4 +1,4 @@
-"""The built-in losses as objects, which a Learner can replay."""
+"""The built-in losses as objects."""
 
 from typing import Any
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from inkgrad.autograd import losses
 from inkgrad.autograd.tensor import Tensor
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.module import Module
 
 
@@ -15,7 +15,7 @@ class Loss(Module):
         raise NotImplementedError
 
     def checked_targets(self, output_shape: tuple[int, ...], targets: Array) -> Array:
-        """A whole data set's targets in the form that the kernel takes. A replayed step checks nothing."""
+        """A whole data set's targets in the form that it takes. A wrong one is named before training starts."""
         raise NotImplementedError
 
 

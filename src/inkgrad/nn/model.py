@@ -3,32 +3,40 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from inkgrad.autograd.randomness import inference
-from inkgrad.autograd.tape import no_grad
+from inkgrad.autograd.steps import no_grad
 from inkgrad.autograd.tensor import Tensor
+from inkgrad.autograd.trace import holding, state, together
 from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.files import PathLike
-from inkgrad.kernels.launch import Program, recording, tasks_for
-from inkgrad.kernels.memory import Array, empty
-from inkgrad.kernels.survey import survey
-from inkgrad.nn.containers import Ensemble, is_built_in
+from inkgrad.kernels.input_limits import survey
+from inkgrad.kernels.runtime.launch import tasks_for
+from inkgrad.kernels.runtime.memory import Array
+from inkgrad.kernels.runtime.views import View, reserve
+from inkgrad.nn.containers import Ensemble
 from inkgrad.nn.inputs import FAR, Inputs, border_of
+from inkgrad.nn.module import map_outputs, outputs_in
+from inkgrad.ops.elementwise import RELU, SIGMOID, TANH
+from inkgrad.ops.node import INT64, Node, Op, ancestors
 
 _CHUNK = 200_000  # input numbers in one pass, so that memory does not grow with the batch
-_KEPT = 4  # recordings
 
 
-class _Pass(NamedTuple):
-    """One recorded forward pass."""
+def _survey(node: Node, x: View) -> View:
+    border, verdicts = border_of(x.shape[1:]), reserve(node.shape, node.dtype)
+    limits = np.clip(node.settings, -FAR, FAR).astype(np.float32)
+    survey(node.size, limits, x, border, verdicts, len(border), x.shape[0], math.prod(x.shape[1:]), node.size)
+    return verdicts
 
-    program: Program
-    x: Array
-    suspect: Array
-    output: Array
+
+# Not all zero if a batch may be past the limits, which are its settings.
+_SURVEY = Op(
+    "check_inputs", lambda x, *_: ((tasks_for(x.size, most=min(8, x.shape[0])),), INT64), kernel=_survey, stored=False
+)
 
 
 @dataclass(eq=False, repr=False)
@@ -39,11 +47,11 @@ class Model:
     made. Inputs of another shape, scale or polarity raise an error; `check=False` admits the last two.
     """
 
-    network: Callable[[Tensor], Tensor]
+    network: Callable[..., Any]
     inputs: Inputs
     classes: tuple[str, ...] | None = None
     training: dict[str, Any] = field(default_factory=dict)
-    _passes: dict[tuple[Any, ...], _Pass] = field(default_factory=dict, init=False)
+    temperature: float = 1.0  # divides the outputs before they become probabilities
 
     def predict(self, images: Any, *, check: bool = True) -> Any:
         """The likeliest label: an int for one sample, an array for a batch. For a non-classifier, its outputs."""
@@ -59,31 +67,53 @@ class Model:
         return np.array(self.classes, object)[self.predict(images, check=check)]
 
     def predict_proba(self, images: Any, *, check: bool = True) -> Array:
-        """Each class's probability: the softmax of the outputs."""
-        chances = self.outputs(images, check=check)
+        """Each class's probability: the softmax of the outputs over the temperature."""
+        chances = self.outputs(images, check=check) / np.float32(self.temperature)
         chances -= chances.max(-1, keepdims=True)
         np.exp(chances, out=chances)
         chances /= chances.sum(-1, keepdims=True)
         return chances
 
-    def outputs(self, images: Any, *, check: bool = True) -> Array:
-        """The network's raw outputs, such as logits."""
+    def outputs(self, images: Any, *, check: bool = True) -> Any:
+        """The network's raw outputs, such as logits. If it has several, they come as it returns them."""
         x, single = self.inputs.batch(images)
-        rows = max(1, min(256, _CHUNK * len(x) // x.size))
-        outputs, suspect = self._forward(x[:rows])
-        if len(x) > rows:
-            first, outputs = outputs, np.empty((len(x), *outputs.shape[1:]), outputs.dtype)
-            outputs[:rows] = first
-            for start in range(rows, len(x), rows):
-                outputs[start : start + rows], also_suspect = self._forward(x[start : start + rows])
-                suspect |= also_suspect
+        rows, suspect = max(1, min(256, _CHUNK * len(x) // x.size)), False
+        for start in range(0, len(x), rows):
+            tensors, verdicts = together(self._forward, x[start : start + rows])
+            suspect = suspect or any(verdicts.tolist())
+            if len(x) <= rows:
+                outputs = map_outputs(Tensor.share, tensors)
+                break
+            if not start:
+                outputs = map_outputs(lambda part: np.empty((len(x), *part.shape[1:]), part.dtype), tensors)
+            for whole, part in zip(outputs_in(outputs), outputs_in(tensors), strict=True):
+                whole[start : start + rows] = part.numbers()
         if suspect:
             (self.inputs if check else Inputs(self.inputs.shape)).check(x)
-        return outputs[0] if single else outputs
+        return map_outputs(lambda batch: batch[0], outputs) if single else outputs
+
+    def activations(self, images: Any) -> list[Array]:
+        """What each ReLU, tanh and sigmoid gives for a batch, in order; of an ensemble, its first member's."""
+        network = self.network
+        while isinstance(network, Ensemble):
+            network = network[0]
+
+        def named() -> list[Tensor]:
+            outputs = outputs_in(Model(network, self.inputs)._forward(self.inputs.batch(images)[0])[0])
+            if (trace := state.trace) is None or any(output._value.trace is not trace for output in outputs):
+                return []  # part of the network ran in Python
+            nodes = ancestors(output.node for output in outputs)
+            return [
+                Tensor.of(trace.pending(node))
+                for node in nodes
+                if node.op in (RELU, TANH, SIGMOID) or node.op.name in ("gelu", "silu")
+            ]
+
+        return [tensor.data for tensor in together(named)]
 
     def output_shape(self) -> tuple[int, ...]:
-        """The shape of the network's output for one sample."""
-        return self.outputs(np.zeros((2, *self.inputs.shape), np.uint8), check=False).shape[1:]
+        """The shape of the network's (first) output for one sample."""
+        return outputs_in(self.outputs(np.zeros((2, *self.inputs.shape), np.uint8), check=False))[0].shape[1:]
 
     def save(self, path: PathLike) -> None:
         """Write a model file, in one step or not at all."""
@@ -91,42 +121,20 @@ class Model:
 
         save(self, path)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "_passes": {}}  # recordings hold this process's addresses
-
     def __repr__(self) -> str:
         classes = "" if self.classes is None else f", {len(self.classes)} classes"
         return f"Model(inputs of shape {self.inputs.shape}{classes}, {self.network})"
 
-    def _forward(self, x: Array) -> tuple[Array, bool]:
-        """The outputs of one chunk, and whether `Inputs.check` should look at it."""
-        key = id(self.network), len(x), x.dtype
-        kept = self._passes.pop(key, None)  # ours alone until we put it back, whatever other threads do
-        if kept is not None and kept.program.is_current:
-            kept.x[...], kept.suspect[0] = x, 0
-            kept.program.run()
-        else:
-            batch = empty(x.shape, np.uint8 if x.dtype == np.uint8 else np.float32)
-            batch[...], suspect = x, np.zeros(1, np.int64)
-            if not is_built_in(self.network):
-                return np.array(self._run(batch, suspect)), bool(suspect[0])
-            with recording() as program:
-                kept = _Pass(program, batch, suspect, self._run(batch, suspect))
-            for stale in list(self._passes)[: 1 - _KEPT]:
-                self._passes.pop(stale, None)
-        answer = kept.output.copy(), bool(kept.suspect[0])
-        self._passes[key] = kept
-        return answer
-
-    def _run(self, x: Array, suspect: Array) -> Array:
-        border, tasks = border_of(self.inputs.shape), tasks_for(x.size, most=min(8, len(x)))
-        limits = np.clip(self.inputs.limits, -FAR, FAR).astype(np.float32)
-        survey(tasks, limits, x, border, suspect, len(border), len(x), math.prod(x.shape[1:]), tasks)
+    def _forward(self, chunk: Array) -> tuple[Any, Tensor]:
+        """The outputs, and whether `Inputs.check` should look at the inputs."""
+        x = Tensor.of(holding(np.array(chunk, np.uint8 if chunk.dtype == np.uint8 else np.float32, order="C")))
+        verdicts = x.apply(_SURVEY, self.inputs.limits)
         with no_grad(), inference():
-            output = np.asarray(self.network(Tensor(x)))
-        if output.shape[:1] != x.shape[:1]:
-            raise ShapeError(f"the network must give a row for each sample, but {x.shape} gave {output.shape}")
-        return output
+            outputs = map_outputs(lambda output: Tensor(output), self.network(x))
+        for output in outputs_in(outputs):
+            if output.shape[:1] != chunk.shape[:1]:
+                raise ShapeError(f"the network must give a row for each sample, but {chunk.shape} gave {output.shape}")
+        return outputs, verdicts
 
 
 def ensemble(models: Sequence[Model]) -> Model:

@@ -10,16 +10,21 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from inkgrad import __version__
+from inkgrad import __version__, nn
 from inkgrad.errors import InkgradError, ModelFileError
 from inkgrad.files import PathLike, replacing
-from inkgrad.kernels.memory import Array
-from inkgrad.nn.containers import BUILT_IN, Ensemble, Sequential
+from inkgrad.kernels.runtime.memory import Array
+from inkgrad.nn.containers import Ensemble, Sequential
 from inkgrad.nn.inputs import Inputs, Limits
 from inkgrad.nn.model import Model
 from inkgrad.nn.module import Module
 
 FORMAT_VERSION = 1
+BUILT_IN = {
+    name: kind
+    for name, kind in vars(nn).items()
+    if isinstance(kind, type) and name not in ("Function", "Module", "Parameter", "training")
+}
 _HEADER_KEY = "inkgrad"
 _NETWORK = "network."
 MALFORMED = (AttributeError, IndexError, KeyError, OverflowError, RecursionError, TypeError, ValueError)

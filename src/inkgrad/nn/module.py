@@ -1,35 +1,43 @@
 """`Module`, the base of every layer, and `Parameter`."""
 
-from collections.abc import Iterator
+import reprlib
+import textwrap
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
 from inkgrad.autograd.tensor import Tensor, as_tensor
-from inkgrad.kernels.launch import Recordable
-from inkgrad.kernels.memory import Array, aligned
+from inkgrad.autograd.trace import state, together
+from inkgrad.kernels.runtime.memory import Array, aligned
 
 
 class Parameter(Tensor):
     """A float32 tensor that is learned."""
 
-    __slots__ = ()
-
     def __init__(self, values: Any) -> None:
-        super().__init__(aligned(np.asarray(values)), requires_grad=True)
+        super().__init__(aligned(Tensor(values).numbers()), requires_grad=True)
 
 
-class Module(Recordable):
+class Module:
     """A layer or a network. Write `forward`; the gradient follows from the operations in it.
 
     Tensors, arrays and modules in its attributes, or in lists and dicts there, are found and saved.
     """
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, *inputs: Any, **options: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} needs a forward(self, x) method")
 
-    def __call__(self, x: Any, *more: Any, **options: Any) -> Tensor:
-        return self.forward(as_tensor(x), *more, **options)
+    def __call__(self, *inputs: Any, **options: Any) -> Any:
+        """`forward`, run as one program. Arrays among the inputs become tensors."""
+        if state.trace is None and not state.at_once:
+            return together(lambda: self(*inputs, **options))
+        if len(inputs) != 1 or type(inputs[0]) is not Tensor:
+            inputs = tuple(as_tensor(x) if _is_numbers(x, first=not index) else x for index, x in enumerate(inputs))
+        result = self.forward(*inputs, **options)
+        if state.calls is not None and not options:
+            state.calls.append((self, inputs, result))
+        return result
 
     def parameters(self) -> list[Tensor]:
         """Each learned tensor once, frozen ones included."""
@@ -42,15 +50,72 @@ class Module(Recordable):
 
     def arrays(self) -> dict[str, Array]:
         """Everything that a model file holds of it, by name. These are the arrays themselves, not copies."""
-        return {name: np.asarray(part) for name, part in walk(self) if not isinstance(part, Module)}
+        return {
+            name: part.data if isinstance(part, Tensor) else part
+            for name, part in walk(self)
+            if not isinstance(part, Module)
+        }
 
     def settings(self) -> dict[str, Any]:
         """The arguments that would make this layer again."""
         return {}
 
+    @reprlib.recursive_repr()
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value}" for name, value in self.settings().items())
-        return f"{type(self).__name__}({settings})"
+        held = [(name, part) for key, value in vars(self).items() for name, part in _outermost(value, key)]
+        children = [f"{name}={part!r}" for name, part in held if isinstance(part, Module)]
+        if not is_library(self, alone=True):
+            children += [f"{name}=Parameter{part.shape}" for name, part in held if isinstance(part, Parameter)]
+        if not children or is_library(self, alone=True):
+            return f"{type(self).__name__}({settings})"
+        return tree(type(self).__name__, [settings] * bool(settings) + children)
+
+
+def tree(name: str, children: list[str]) -> str:
+    return f"{name}(\n" + "".join(textwrap.indent(f"{child},\n", "  ") for child in children) + ")"
+
+
+def is_library(thing: Any, alone: bool = False) -> bool:
+    """Whether calling it runs none of the user's code. `alone` leaves out the layers that it holds."""
+    home = getattr(thing if hasattr(thing, "__qualname__") else type(thing), "__module__", None) or ""
+    parts = getattr(thing, "__dict__", {}) if not hasattr(thing, "__qualname__") else {}
+    if thing is None or not home.startswith(("inkgrad.nn", "inkgrad.autograd", "inkgrad.training")):
+        return thing is None
+    if any(callable(part) and hasattr(type(thing), name) for name, part in parts.items()):  # a method was replaced
+        return False
+    held = (each for part in parts.values() for each in (part if isinstance(part, tuple | list) else [part]))
+    return alone or all(is_library(part) for part in held if callable(part))
+
+
+def map_outputs(function: Callable[[Any], Any], outputs: Any) -> Any:
+    """Apply it to a network's one output, or to each in its tuples, lists and dicts."""
+    if isinstance(outputs, dict):
+        return {name: map_outputs(function, part) for name, part in outputs.items()}
+    if isinstance(outputs, tuple | list):
+        parts = [map_outputs(function, part) for part in outputs]
+        return type(outputs)(*parts) if hasattr(outputs, "_fields") else type(outputs)(parts)
+    return None if outputs is None else function(outputs)
+
+
+def outputs_in(outputs: Any) -> list[Any]:
+    found: list[Any] = []
+    map_outputs(found.append, outputs)
+    return found
+
+
+def _is_numbers(x: Any, first: bool) -> bool:
+    if isinstance(x, np.ndarray):
+        return x.dtype.kind in "biuf"
+    return first and not isinstance(x, dict) and not any(isinstance(part, Tensor) for part in outputs_in(x))
+
+
+def _outermost(part: Any, name: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(part, dict | list | tuple):
+        for key, child in part.items() if isinstance(part, dict) else enumerate(part):
+            yield from _outermost(child, f"{name}[{key!r}]")
+    else:
+        yield name, part
 
 
 def walk(part: Any, name: str = "", above: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
@@ -60,7 +125,7 @@ def walk(part: Any, name: str = "", above: tuple[int, ...] = ()) -> Iterator[tup
     # A tensor with a node is something that a layer kept from its last call, such as its activations.
     if (
         isinstance(part, Module)
-        or (isinstance(part, Tensor) and part.node is None)
+        or (isinstance(part, Tensor) and not part.has_history)
         or (isinstance(part, np.ndarray) and part.dtype.kind in "biuf")
     ):
         yield name, part

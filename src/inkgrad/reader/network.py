@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inkgrad import nn
-from inkgrad.autograd.tape import no_grad
+from inkgrad.autograd.steps import no_grad
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.data.pictures import Grey
 from inkgrad.nn.inputs import Inputs

@@ -14,7 +14,7 @@ from typing import TypeVar
 from inkgrad.data.pictures import Picture, Source
 from inkgrad.errors import DataError
 from inkgrad.files import PathLike
-from inkgrad.kernels.threads import work_alone
+from inkgrad.kernels.runtime.threads import work_alone
 from inkgrad.reader.folders import Found, find_pictures
 
 T = TypeVar("T")

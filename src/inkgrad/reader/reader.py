@@ -11,7 +11,7 @@ from pathlib import Path
 from inkgrad.data.pictures import Picture, Source, open_pages
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.files import PathLike
-from inkgrad.kernels.threads import work_alone
+from inkgrad.kernels.runtime.threads import work_alone
 from inkgrad.nn.model import Model
 from inkgrad.nn.modelfile import load
 from inkgrad.reader.alphabet import CLASSES

@@ -10,7 +10,7 @@ import numpy as np
 from inkgrad.autograd.losses import class_labels
 from inkgrad.data.dataset import Dataset, as_dataset
 from inkgrad.errors import InkgradError
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.model import Model
 from inkgrad.recipes.scoring import classifies, samples_for
 from inkgrad.training.learner import Learner

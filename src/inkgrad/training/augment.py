@@ -1,15 +1,20 @@
 """Random changes to the training images, made afresh inside every step."""
 
 import dataclasses
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
+from inkgrad.autograd.tensor import Tensor
+from inkgrad.autograd.trace import Value, holding
 from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.kernels.distort import SETTINGS, distort
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array
+from inkgrad.ops.node import FLOAT32, UINT8, Op
 
 _MOST = {"rotation": 180, "scale": 0.9, "shear": 80, "thickness": 1, "erasing": 1, "flip": 1}
+_DISTORT = Op("augment", lambda x, *_: (x.shape, FLOAT32), kernel=lambda node, *inputs: distort(*inputs), stored=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,9 +37,14 @@ class Augment:
 
     def __call__(self, images: Array, key: Array | tuple[int, int] = (0, 0)) -> Array:
         """Return changed float32 copies of a batch, on its own scale. `key` is (seed, step)."""
-        images, key = np.asarray(images), np.asarray(key, np.int64).reshape(2)
+        return self.distort(Tensor(np.asarray(images)), Tensor(np.asarray(key, np.int64).reshape(2))).data
+
+    def distort(self, images: Tensor, key: Tensor) -> Tensor:
         if images.ndim not in (3, 4) or not images.size:
             raise ShapeError(f"augmentation needs images as (n, height, width[, channels]), not {images.shape}")
-        x = np.ascontiguousarray(images, np.uint8 if images.dtype == np.uint8 else np.float32)
-        settings = np.array([getattr(self, name) for name in SETTINGS], np.float32)
-        return distort(x.reshape(*x.shape[:3], -1), settings, key).reshape(x.shape)
+        x = images.astype(UINT8 if images.dtype == UINT8 else FLOAT32).reshape(*images.shape[:3], -1)
+        return x.apply(_DISTORT, (), Tensor.of(self._amounts()), key).reshape(images.shape)
+
+    @functools.lru_cache(maxsize=64)  # noqa: B019  # the same value on every step, so that steps can be repeated
+    def _amounts(self) -> Value:
+        return holding(np.array([getattr(self, name) for name in SETTINGS], np.float32))

@@ -10,7 +10,7 @@ import numpy as np
 from inkgrad.data.batches import check_count
 from inkgrad.errors import InkgradError
 from inkgrad.files import PathLike
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array
 from inkgrad.training.checkpoint import learned_arrays
 
 if TYPE_CHECKING:

@@ -14,8 +14,7 @@ from inkgrad.autograd.tensor import Tensor
 from inkgrad.data.dataset import Dataset
 from inkgrad.errors import ModelFileError
 from inkgrad.files import PathLike
-from inkgrad.kernels.launch import Program
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn import modelfile
 from inkgrad.nn.module import Module
 from inkgrad.training.state import Codec
@@ -52,6 +51,7 @@ def describe(learner: Learner) -> dict[str, Any]:
         "loss": {"type": name_of(loss), **getattr(loss, "settings", dict)()},
         "augment": augment and (dataclasses.asdict(augment) if dataclasses.is_dataclass(augment) else name_of(augment)),
         "epochs": len(learner.history),
+        "seconds": learner.train_seconds,
         "history": list(learner.history),
         **learner.notes,
     }
@@ -107,7 +107,10 @@ def resume(learner: Learner, path: PathLike) -> None:
 
 def checksum(dataset: Dataset) -> int:
     """Of all the targets and some of the inputs: enough to tell one training set from another."""
-    return zlib.crc32(np.ascontiguousarray(dataset.x[:: max(1, len(dataset) // 256)]).data, zlib.crc32(dataset.y.data))
+    return zlib.crc32(
+        np.ascontiguousarray(dataset.x[:: max(1, len(dataset) // 256)]).data,
+        zlib.crc32(np.ascontiguousarray(dataset.y).data),
+    )
 
 
 def name_of(thing: Any) -> str:
@@ -140,7 +143,6 @@ def _apply(learner: Learner, header: dict[str, Any], arrays: dict[str, Array], p
         raise ModelFileError(f"{path}: {error}") from None
     except modelfile.MALFORMED as error:
         raise ModelFileError(f"{path}: the checkpoint is damaged ({error!r})") from error
-    Program.edits += 1
 
 
 def _outside_the_model(learner: Learner) -> list[Tensor]:

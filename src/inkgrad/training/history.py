@@ -9,7 +9,8 @@ class History(list[dict[str, Any]]):
 
     The keys are epoch, loss, lr, seconds, replayed, train_METRIC, and with a validation set valid_loss and
     valid_METRIC. `loss` and train_METRIC are running figures: they come from the weights as they were at each step.
-    `losses` holds the mean loss of a few equal stretches of the epoch, so that a short run has a curve too.
+    `losses` holds the mean loss of a few equal stretches of the epoch, so that a short run has a curve too,
+    and `stretches` holds each metric over the same stretches.
     """
 
     def __getitem__(self, index: Any) -> Any:
@@ -41,7 +42,7 @@ class History(list[dict[str, Any]]):
 
 def shown(epoch: dict[str, Any]) -> list[str]:
     """The keys that a table or a progress line shows."""
-    return [name for name in epoch if name not in ("losses", "lr", "replayed")]
+    return [name for name in epoch if name not in ("losses", "stretches", "lr", "replayed")]
 
 
 def figure(name: str, value: Any) -> str:

@@ -1,6 +1,8 @@
 """The `Learner`: data, a model, an optimizer and a loss, and the loop over epochs that joins them."""
 
+import copy
 import math
+import operator
 import time
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
@@ -10,27 +12,29 @@ import numpy as np
 
 from inkgrad.autograd import randomness
 from inkgrad.autograd.losses import cross_entropy
-from inkgrad.autograd.tape import no_grad
+from inkgrad.autograd.steps import no_grad
 from inkgrad.autograd.tensor import Tensor
+from inkgrad.autograd.trace import together
 from inkgrad.data.batches import check_count
-from inkgrad.data.dataset import Data, Dataset, as_dataset
+from inkgrad.data.dataset import Data, Dataset, as_dataset, as_inputs
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.files import PathLike
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.containers import Function
 from inkgrad.nn.inputs import Inputs
-from inkgrad.nn.losses import as_loss, is_built_in_loss
+from inkgrad.nn.losses import MSELoss, as_loss, is_built_in_loss
 from inkgrad.nn.model import Model
-from inkgrad.nn.module import Module, Parameter, walk
+from inkgrad.nn.module import Module, Parameter, is_library, map_outputs, outputs_in, walk
 from inkgrad.training import checkpoint, health
 from inkgrad.training.augment import Augment
 from inkgrad.training.callbacks import Callback
 from inkgrad.training.checkpoint import name_of
+from inkgrad.training.explanation import Explainer
 from inkgrad.training.history import History
 from inkgrad.training.metrics import Metric, accuracy
 from inkgrad.training.progress import Progress
 from inkgrad.training.schedules import Schedule, constant
-from inkgrad.training.stepper import Stepper, apply_loss, parts_of
+from inkgrad.training.stepper import Setup, Stepper, checked_loss
 
 _TICK = 0.05  # seconds between looks at the loss, the progress bar and Ctrl-C
 _CURVE_POINTS = 60  # losses that the history keeps of one fit
@@ -46,13 +50,13 @@ class Learner:
     callbacks  None shows progress; give a list, even an empty one, to choose for yourself
     seed       decides shuffling, dropout and augmentation
     epochs, schedule  what `fit` uses unless it is told otherwise
-    replay     False runs every step through Python, to the same bits
+    replay     False runs each operation by itself and not a step as one program, to the same bits
     """
 
     def __init__(
         self,
         data: Any,
-        model: Callable[[Tensor], Tensor],
+        model: Callable[..., Any],
         optimizer: Any,
         loss: Callable[..., Tensor] = cross_entropy,
         metrics: Iterable[Metric] | Mapping[str, Metric] | Metric | None = None,
@@ -82,9 +86,15 @@ class Learner:
         self.train_seconds = 0.0
         self._stepper: Stepper | None = None
         self._predictor: Model | None = None
+        self._made_for: tuple[Any, ...] = ()
+        self._chunk = 2  # steps that fit in a tick
         own, trained = model.parameters() if isinstance(model, Module) else [], self._optimized()
         if own and trained and set(map(id, own)).isdisjoint(map(id, trained)):
             raise InkgradError("the optimizer holds none of this model's parameters; was it made for another?")
+        # One output is a measurement, unless it is a logit for two classes.
+        measures = self.data.classes and (isinstance(self.loss, MSELoss) or len(self.data.classes) > 2)
+        if measures and (shape := self.output_shape()) in ((), (1,)):
+            self.data, self._predictor = self.data.with_targets_as_given(shape), None
         self.metrics = _named([accuracy] if metrics is None and self._classifies() else metrics)
 
     # Training
@@ -142,24 +152,30 @@ class Learner:
         began = time.perf_counter()
         stepwise = any(type(callback).after_step is not Callback.after_step for callback in self.callbacks)
         stepper = self._stepper
-        if stepper is None or any(a is not b for a, b in zip(stepper.parts, parts_of(self), strict=True)):
-            keeps_outputs = bool(self.metrics) or self._classifies()
-            stepper = self._stepper = Stepper(self, schedule is not constant, keeps_outputs, stepwise)
-        stepper.start_epoch(self.seed, len(self.history), self.step)
-        if stepper.rates is not None:
-            first, total = self.run.done * stepper.batches, self.run.epochs * stepper.batches
-            stepper.rates[:] = [self.run.lr * schedule(first + i, total) for i in range(stepper.batches)]
+        if stepper is None or any(a is not b for a, b in zip(stepper.setup, self._setup(), strict=True)):
+            stepper = self._stepper = self._new_stepper(self._setup(), stepwise)
+        first, total, count = self.run.done * stepper.batches, self.run.epochs * stepper.batches, len(stepper.order)
+        rates = (
+            None if schedule is constant else [self.run.lr * schedule(first + i, total) for i in range(stepper.batches)]
+        )
+        order = (
+            np.random.default_rng([self.seed, len(self.history)]).permutation(count)
+            if self.shuffle
+            else np.arange(count)
+        )
+        stepper.start_epoch(order, self.seed, self.step, rates)
 
-        chunk = 1
+        chunk, parameters = 1 if stepwise else self._chunk, self.parameters()
         while (before := stepper.done) < stepper.batches:
             tick = time.perf_counter()
-            stepper.advance(chunk)
+            stepper.advance(chunk, parameters)
             taken, self.step = stepper.done - before, self.step + stepper.done - before
             health.check_losses(stepper.losses[before : stepper.done], self.step - taken, self)
             if stepwise:
                 self._call("after_step")
             else:
                 chunk = max(1, int(_TICK * taken / max(time.perf_counter() - tick, 1e-6)))
+                self._chunk = chunk if taken > 1 else self._chunk
             self._call("on_progress")
         seconds = time.perf_counter() - began
 
@@ -167,10 +183,8 @@ class Learner:
         record: dict[str, Any] = {"epoch": len(self.history) + 1, "loss": stepper.mean_loss()}
         stretches = min(stepper.batches, -(-_CURVE_POINTS // self.run.epochs))
         record["losses"] = [float(part.mean()) for part in np.array_split(stepper.losses, stretches)]
-        if self.metrics and stepper.outputs is not None:
-            record |= {
-                f"train_{name}": value for name, value in self._measure(stepper.outputs, stepper.labels()).items()
-            }
+        if self.metrics:
+            record |= self._training_metrics(stepper, stretches)
         self.run.done += 1
         self._call("before_validation")
         if self.data.valid is not None:
@@ -178,6 +192,31 @@ class Learner:
         lr = getattr(self.optimizer, "lr", None)
         self.history.append(record | {"seconds": seconds, "lr": lr and float(lr), "replayed": stepper.replayed})
         self._call("after_epoch")
+
+    def _setup(self) -> Setup:
+        parts = self.model, self.optimizer, self.loss, self.augment, self.data.train.x, self.data.train.y
+        return Setup(*parts, self.batch_size, self.drop_last, self.replay)
+
+    def _new_stepper(self, setup: Setup, keeps_gradients: bool) -> Stepper:
+        """`data.train.x` and `y` may have been replaced by anything since the Dataset checked them."""
+        inputs = [as_inputs(x) for x in (setup.x if isinstance(setup.x, tuple) else [setup.x])]
+        targets = np.ascontiguousarray(setup.y, np.float32 if np.asarray(setup.y).dtype.kind == "f" else np.int64)
+        if wrong := [len(x) for x in inputs if len(x) != len(targets) or not x.size]:
+            raise DataError(f"there are {wrong[0]} inputs but {len(targets)} targets")
+        if is_built_in_loss(setup.loss):
+            targets = setup.loss.checked_targets((len(targets), *self.output_shape()), targets)
+        return Stepper(
+            setup, [*inputs, targets], self.steps_per_epoch, bool(self.metrics) or self._classifies(), keeps_gradients
+        )
+
+    def _training_metrics(self, stepper: Stepper, stretches: int) -> dict[str, Any]:
+        outputs, labels = stepper.outputs, stepper.labels()
+        record: dict[str, Any] = {f"train_{name}": value for name, value in self._measure(outputs, labels).items()}
+        if accuracy in self.metrics.values():  # a metric of the user's own may need the whole set
+            name = next(name for name, metric in self.metrics.items() if metric is accuracy)
+            right = outputs_in(outputs)[0].argmax(-1) == labels
+            record["stretches"] = {name: [float(part.mean()) for part in np.array_split(right, stretches)]}
+        return record
 
     def _call(self, hook: str) -> None:
         for callback in sorted(self.callbacks, key=lambda callback: callback.order):
@@ -200,12 +239,13 @@ class Learner:
         if samples is None and self.data.valid is None:
             raise DataError("there is no validation set; pass the samples to evaluate, such as data.test")
         x, y = as_dataset(self.data.valid if samples is None else samples)
-        outputs = self._model().outputs(x).reshape(len(x), *self.output_shape())
-        size = 4096 if is_built_in_loss(self.loss) else self.batch_size  # a user's loss may need batches
+        outputs = self._model().outputs(x)
+        size, loss = 4096 if is_library(self.loss) else self.batch_size, 0.0  # a user's loss may need batches
         with no_grad():
-            parts = [(Tensor(outputs[i : i + size]), Tensor(y[i : i + size])) for i in range(0, len(x), size)]
-            loss = sum(apply_loss(self.loss, output, target).item() * len(target) for output, target in parts)
-        return {"loss": loss / len(x), **self._measure(outputs, y)}
+            for rows in (slice(start, start + size) for start in range(0, len(y), size)):
+                batch = map_outputs(operator.itemgetter(rows), [outputs, y])
+                loss += checked_loss(together(self.loss, *map_outputs(Tensor, batch))).item() * len(batch[1])
+        return {"loss": loss / len(y), **self._measure(outputs, y)}
 
     def predict(self, images: Any) -> Any:
         """See `Model.predict`."""
@@ -239,6 +279,23 @@ class Learner:
         own = self.model.parameters() if isinstance(self.model, Module) else []
         return list({id(tensor): tensor for tensor in own + self._optimized()}.values())
 
+    def explain(self) -> str:
+        """The fused kernels of one step, with their shapes and times, and each line that made part of it run in Python.
+
+        The step is taken on copies where it can be, and changes no weight.
+        """
+        parts = self.model, self.optimizer, self.loss
+        kept = [(tensor, tensor.numbers().copy(), tensor._grad) for tensor in self.parameters()]
+        shared = {id(tensor): tensor for tensor in self.parameters()}
+        network, optimizer, loss = copy.deepcopy(parts, shared)
+        stepper = self._new_stepper(self._setup()._replace(network=network, optimizer=optimizer, loss=loss), False)
+        try:
+            stepper.start_epoch(np.arange(len(stepper.order)), self.seed, self.step, None)
+            return stepper.advance(1, self.parameters(), Explainer).text()
+        finally:
+            for tensor, numbers, gradient in kept:
+                tensor.data[...], tensor._grad = numbers, gradient
+
     @property
     def classes(self) -> tuple[str, ...] | None:
         """A name for each of a classifier's outputs."""
@@ -251,6 +308,9 @@ class Learner:
         """The shape of the model's output for one sample."""
         self._model()
         return self._output_shape
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_stepper": None}
 
     def __repr__(self) -> str:
         splits = {"train": self.data.train, "valid": self.data.valid, "test": self.data.test}
@@ -269,10 +329,16 @@ class Learner:
 
     def _model(self) -> Model:
         x, known = self.data.train.x, self._predictor
-        if known is None or known.network is not self.model or known.inputs.shape != x.shape[1:]:
-            known = Model(self.model, Inputs.of(x))
-            self._output_shape = known.outputs(x[:2], check=False).shape[1:]
-            self._predictor = known
+        made_for = self.model, x, *(parameter.shape for parameter in self.parameters())  # a head may be replaced
+        if (
+            known is None
+            or self._made_for[2:] != made_for[2:]
+            or any(map(operator.is_not, self._made_for[:2], made_for))
+        ):
+            same_inputs = known is not None and known.inputs.shape == x.shape[1:] and self._made_for[1].dtype == x.dtype
+            known = Model(self.model, known.inputs if known and same_inputs else Inputs.of(x))
+            self._output_shape = outputs_in(known.outputs(x[:2], check=False))[0].shape[1:]
+            self._predictor, self._made_for = known, made_for
             known.classes = self.classes
         return known
 
@@ -288,7 +354,7 @@ class Learner:
             if isinstance(part, Tensor) and (part.requires_grad or isinstance(part, Parameter))
         ]
 
-    def _measure(self, outputs: Array, targets: Array) -> dict[str, float]:
+    def _measure(self, outputs: Any, targets: Array) -> dict[str, float]:
         return {name: float(metric(outputs, targets)) for name, metric in self.metrics.items()}
 
 

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from inkgrad.autograd.losses import class_labels
+from inkgrad.autograd.tensor import as_tensor
 from inkgrad.data.dataset import as_dataset
 from inkgrad.errors import InkgradError, ShapeError
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.model import Model
 
 Metric = Callable[[Array, Array], Any]
@@ -18,7 +19,9 @@ Metric = Callable[[Array, Array], Any]
 
 def accuracy(outputs: Any, labels: Any) -> float:
     """The share of (n, classes) outputs whose largest is at the right label."""
-    outputs, labels = np.asarray(outputs), np.asarray(labels)
+    outputs, labels = (
+        as_tensor(side).numbers() for side in (outputs[0] if isinstance(outputs, tuple) else outputs, labels)
+    )
     if outputs.ndim != 2 or labels.shape != outputs.shape[:1]:
         raise ShapeError(f"accuracy needs (n, classes) outputs and (n,) labels, not {outputs.shape} and {labels.shape}")
     return float(np.mean(outputs.argmax(1) == labels))

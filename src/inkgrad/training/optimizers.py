@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 
+from inkgrad.autograd.cell import update_in_place
 from inkgrad.autograd.tensor import Tensor
+from inkgrad.autograd.trace import together
 from inkgrad.errors import InkgradError, ShapeError
-from inkgrad.kernels import updates
-from inkgrad.kernels.launch import Recordable, tasks_for
-from inkgrad.kernels.memory import Array, aligned
-from inkgrad.kernels.orthogonal import orthogonal_momentum
+from inkgrad.kernels.runtime.memory import aligned
+from inkgrad.ops.node import FLOAT64
+from inkgrad.training import rules
 
 
-class Optimizer(Recordable):
+class Optimizer:
     """Holds `parameters` and a learning rate `lr`. For a rule of your own, write `step`."""
 
     def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
@@ -22,16 +23,15 @@ class Optimizer(Recordable):
         if not listed or not all(isinstance(parameter, Tensor) for parameter in listed):
             raise InkgradError("an optimizer needs the tensors to train, such as model.parameters()")
         self.parameters = list({id(parameter): parameter for parameter in listed}.values())
-        self.rate = np.zeros(1)  # lr, where kernels can read it
         self.lr = lr
 
     @property
     def lr(self) -> float:
-        return float(self.rate[0])
+        return self._lr
 
     @lr.setter
     def lr(self, value: float) -> None:
-        self.rate[0] = _within(value, math.inf, "the learning rate")
+        self._lr = _within(value, math.inf, "the learning rate")
 
     def step(self) -> None:
         """Update each parameter that has a gradient."""
@@ -50,40 +50,50 @@ class Optimizer(Recordable):
         return f"{type(self).__name__}({', '.join(f'{name}={value}' for name, value in settings.items())})"
 
 
-class _KernelOptimizer(Optimizer):
+class _RuleOptimizer(Optimizer):
+    """Applies a rule from `rules` to each parameter."""
+
     def __init__(self, parameters: Iterable[Tensor], lr: float, weight_decay: float, decay_biases: bool) -> None:
         super().__init__(parameters, lr)
         self.weight_decay, self.decay_biases = _within(weight_decay, math.inf, "weight_decay"), decay_biases
-        self.memory: dict[str, Array] = {}  # such as "velocity.0", for parameter 0
+        self.memory: dict[str, Tensor] = {}  # such as "velocity.0", for parameter 0
 
     def step(self) -> None:
-        for index, parameter in enumerate(self.parameters):
-            if parameter.grad is not None and parameter.requires_grad:
-                if not parameter.data.flags.carray:
-                    parameter.data = parameter.data.copy()
-                if parameter.grad.shape != parameter.shape:
-                    raise ShapeError(f"a gradient of shape {parameter.grad.shape} does not fit {parameter.shape}")
-                self._update(index, parameter.data, parameter.grad, tasks_for(parameter.size, most=16))
+        together(self.update, Tensor.number(self.lr, FLOAT64))
 
-    def _update(self, index: int, weights: Array, gradient: Array, tasks: int) -> None:
+    def update(self, lr: Tensor) -> None:
+        """`step`, at this rate."""
+        for index, parameter in enumerate(self.parameters):
+            if parameter.requires_grad and (gradient := parameter.gradient()) is not None:
+                self._update(index, parameter, gradient, lr)
+
+    def snapshot(self, scheduled: bool) -> Any:
+        """Equal from one step to the next only if its update is the same, apart from a scheduled rate."""
+        return {**vars(self), "_lr": None if scheduled else self._lr, "parameters": len(self.parameters)}
+
+    def _update(self, index: int, weights: Tensor, gradient: Tensor, lr: Tensor) -> None:
         raise NotImplementedError
 
     def settings(self) -> dict[str, Any]:
         return {"weight_decay": self.weight_decay, **({} if self.decay_biases else {"decay_biases": False})}
 
-    def _decay(self, weights: Array) -> float:
+    def _decay(self, weights: Tensor) -> float:
         return self.weight_decay if self.decay_biases or weights.ndim > 1 else 0.0
 
-    def _remembered(self, name: str, like: Array) -> Array:
-        """An array that starts as zeros and lasts from step to step."""
-        if name not in self.memory:
-            self.memory[name] = aligned(np.zeros_like(like), like.dtype)
-        if (kept := self.memory[name]).shape != like.shape:
-            raise ShapeError(f"the optimizer's {name} has shape {kept.shape}, but its parameter has {like.shape}")
+    def _remembered(self, name: str, shape: tuple[int, ...], dtype: Any) -> Tensor:
+        """A tensor that starts as zeros and lasts from step to step."""
+        if not isinstance(kept := self.memory.get(name), Tensor):  # a checkpoint of format 1 holds arrays
+            kept = self.memory[name] = Tensor(aligned(np.zeros(shape) if kept is None else kept, dtype))
+        if kept.shape != shape:
+            raise ShapeError(f"the optimizer's {name} has shape {kept.shape}, but its parameter has {shape}")
         return kept
 
 
-class SGD(_KernelOptimizer):
+def _numbers(*values: float) -> list[Tensor]:
+    return [Tensor.number(value, FLOAT64) for value in values]
+
+
+class SGD(_RuleOptimizer):
     """velocity = momentum * velocity + gradient + weight_decay * weights
     weights -= lr * velocity
 
@@ -104,16 +114,19 @@ class SGD(_KernelOptimizer):
         super().__init__(parameters, lr, weight_decay, decay_biases)
         self.momentum, self.nesterov = _within(momentum, 1, "momentum"), nesterov
 
-    def _update(self, index: int, weights: Array, gradient: Array, tasks: int) -> None:
-        velocity = self._remembered(f"velocity.{index}", weights) if self.momentum else None
-        rule = self.rate, self.momentum, self.nesterov, self._decay(weights)
-        updates.sgd(tasks, weights, gradient, velocity, *rule, weights.size, tasks)
+    def _update(self, index: int, weights: Tensor, gradient: Tensor, lr: Tensor) -> None:
+        decay = _numbers(self._decay(weights)) if self._decay(weights) else []
+        if not self.momentum:
+            return update_in_place(rules.descend, (), [weights], gradient, lr, *decay)
+        velocity = self._remembered(f"velocity.{index}", weights.shape, weights.dtype)
+        rule = rules.nesterov if self.nesterov else rules.momentum
+        update_in_place(rule, (), [weights, velocity], gradient, lr, *_numbers(self.momentum), *decay)
 
     def settings(self) -> dict[str, Any]:
         return {"momentum": self.momentum, **({"nesterov": True} if self.nesterov else {}), **super().settings()}
 
 
-class Adam(_KernelOptimizer):
+class Adam(_RuleOptimizer):
     """g = gradient + weight_decay * weights
     mean, square = running averages of g and g**2, at the rates `betas`, corrected for starting at 0
     weights -= lr * mean / (sqrt(square) + eps)
@@ -133,16 +146,17 @@ class Adam(_KernelOptimizer):
         self.betas = _within(betas[0], 1, "betas[0]"), _within(betas[1], 1, "betas[1]")
         self.eps = _within(eps, math.inf, "eps")
 
-    def _decays(self, weights: Array) -> tuple[float, float]:
+    def _decays(self, weights: Tensor) -> tuple[float, float]:
         """(through the gradient, straight from the weights)"""
         return self._decay(weights), 0.0
 
-    def _update(self, index: int, weights: Array, gradient: Array, tasks: int) -> None:
-        mean, square = (self._remembered(f"mean.{index}", weights), self._remembered(f"square.{index}", weights))
-        count = self._remembered(f"count.{index}", self.rate)
-        updates.count_step(1, count)
-        rule = self.rate, *self.betas, self.eps, *self._decays(weights)
-        updates.adam(tasks, weights, gradient, mean, square, count, *rule, weights.size, tasks)
+    def _update(self, index: int, weights: Tensor, gradient: Tensor, lr: Tensor) -> None:
+        mean, square = (
+            self._remembered(f"{name}.{index}", weights.shape, weights.dtype) for name in ("mean", "square")
+        )
+        count, decays = self._remembered(f"count.{index}", (1,), FLOAT64), self._decays(weights)
+        numbers = _numbers(*self.betas, self.eps, *decays)
+        update_in_place(rules.adam, tuple(map(bool, decays)), [weights, mean, square, count], gradient, lr, *numbers)
 
     def settings(self) -> dict[str, Any]:
         return {"betas": self.betas, "eps": self.eps, **super().settings()}
@@ -163,7 +177,7 @@ class AdamW(Adam):
     ) -> None:
         super().__init__(parameters, lr, betas, eps, weight_decay, decay_biases=decay_biases)
 
-    def _decays(self, weights: Array) -> tuple[float, float]:
+    def _decays(self, weights: Tensor) -> tuple[float, float]:
         return 0.0, self._decay(weights)
 
 
@@ -187,21 +201,14 @@ class Muon(AdamW):
         super().__init__(parameters, lr, weight_decay=weight_decay, **adam)
         self.momentum = _within(momentum, 1, "momentum")
 
-    def _update(self, index: int, weights: Array, gradient: Array, tasks: int) -> None:
-        sides = math.prod(weights.shape[:-1]), math.prod(weights.shape[-1:])
-        if min(sides) < 32:
-            super()._update(index, weights, gradient, tasks)
-            return
-        velocity = self._remembered(f"velocity.{index}", weights)
-        direction = orthogonal_momentum(gradient.reshape(sides), velocity, self.momentum, 0.2 * max(sides) ** 0.5)
-        updates.sgd(tasks, weights, direction, None, self.rate, 0.0, False, self.weight_decay, weights.size, tasks)
+    def _update(self, index: int, weights: Tensor, gradient: Tensor, lr: Tensor) -> None:
+        if min(math.prod(weights.shape[:-1]), math.prod(weights.shape[-1:])) < 32:
+            return super()._update(index, weights, gradient, lr)
+        velocity = self._remembered(f"velocity.{index}", weights.shape, weights.dtype)
+        update_in_place(rules.muon, (), [weights, velocity], gradient, lr, *_numbers(self.momentum, self.weight_decay))
 
     def settings(self) -> dict[str, Any]:
         return {"momentum": self.momentum, **super().settings()}
-
-
-def is_built_in_optimizer(optimizer: Any) -> bool:
-    return type(optimizer) in (SGD, Adam, AdamW, Muon) and "step" not in vars(optimizer)
 
 
 def _within(value: float, below: float, name: str) -> float:

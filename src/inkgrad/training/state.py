@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from inkgrad.autograd.gradient import PendingGradient
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.errors import InkgradError
-from inkgrad.kernels.memory import Array, aligned
+from inkgrad.kernels.runtime.memory import Array, aligned
 
 
 class _Unsupported(Exception):
@@ -41,6 +42,8 @@ class Codec:
             thing.load_state_dict(values)
             return
         for name, value in values.items():
+            if name == "rate" and isinstance(value, np.ndarray) and hasattr(thing, "_lr"):  # as format 1 kept it
+                name, value = "_lr", value.item()
             known = getattr(thing, name, None)
             if isinstance(known, dict) and isinstance(value, dict):  # it may be a defaultdict
                 known.clear()
@@ -49,6 +52,7 @@ class Codec:
                 setattr(thing, name, value)
 
     def _encode(self, value: Any) -> Any:
+        value = np.asarray(value) if isinstance(value, PendingGradient) else value
         if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
             self.arrays[name := f"state.{len(self.arrays)}"] = np.asarray(value)
             return {"array" if isinstance(value, np.ndarray) else "number": name}

@@ -1,144 +1,147 @@
-"""The training step, and its replay.
+"""The training step. `Stepper.step` is the whole of training: batch, forward, loss, backward, update."""
 
-`Stepper.step` is the whole of training: batch, forward, loss, backward, update. When every part is built in,
-the kernel calls of the first step are recorded, and later steps repeat them with no Python in between. What
-changes from step to step (the rows, the learning rate, the step number) is in arrays that the kernels read.
-"""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from inkgrad.autograd import randomness, tape
 from inkgrad.autograd.tensor import Tensor
+from inkgrad.autograd.trace import holding, state, together
 from inkgrad.errors import InkgradError, ShapeError
-from inkgrad.kernels import steps
-from inkgrad.kernels.launch import Program, recording
-from inkgrad.kernels.memory import Array, empty
-from inkgrad.nn.containers import is_built_in
-from inkgrad.nn.losses import is_built_in_loss
-from inkgrad.training.augment import Augment
-from inkgrad.training.optimizers import SGD, Optimizer, is_built_in_optimizer
+from inkgrad.kernels.runtime.memory import Array
+from inkgrad.nn.module import is_library, map_outputs, outputs_in
+from inkgrad.ops.lookup import TAKE
+from inkgrad.training import health
+from inkgrad.training.repeats import Repeats
 
-if TYPE_CHECKING:
-    from inkgrad.training.learner import Learner
+
+class Setup(NamedTuple):
+    """What a Stepper is made for. A callback that replaces any of these gets a new one."""
+
+    network: Any
+    optimizer: Any
+    loss: Any
+    augment: Any
+    x: Any  # an array, or a tuple of them
+    y: Array
+    batch_size: int
+    drop_last: bool
+    replay: bool
 
 
 class Stepper:
     """Runs epochs on one training set. It keeps each batch's loss and, if asked, each sample's output."""
 
-    def __init__(self, learner: Learner, scheduled: bool, keeps_outputs: bool, keeps_gradients: bool) -> None:
-        self.parts = parts_of(learner)
-        self.network, self.optimizer, self.loss, self.augment, self.x, y, self.batch_size = self.parts[:7]
-        self.learner, self.keeps_gradients = learner, keeps_gradients
-        self.parameters = learner.parameters()
-        shape = (len(self.x), *learner.output_shape())
-        self.y = self.loss.checked_targets(shape, y) if is_built_in_loss(self.loss) else y
-        self.batches = learner.steps_per_epoch
-        self.samples = min(len(self.x), self.batches * self.batch_size)
-        self.order, self.losses = np.zeros(len(self.x), np.int64), np.zeros(self.batches)
-        self.rates = np.zeros(self.batches) if scheduled else None
-        self.outputs = empty((self.samples, *shape[1:]), np.float32) if keeps_outputs else None
-        self.cursor, self.key = np.zeros(2, np.int64), np.zeros(2, np.int64)
-        self.descent = np.zeros(1, np.float32)
-        self.replayed = False
-        self._programs: dict[int, tuple[Program, list[Array | None]]] = {}  # by batch size
+    def __init__(
+        self, setup: Setup, columns: list[Array], batches: int, keeps_outputs: bool, keeps_gradients: bool
+    ) -> None:
+        """`columns` are the inputs and then the targets, contiguous and equally long."""
+        self.setup, self.y, self.batches = setup, columns[-1], batches
+        self.keeps_outputs, self.keeps_gradients = keeps_outputs, keeps_gradients
+        self.columns = [Tensor.of(holding(column)) for column in columns]
+        self.samples = min(len(self.y), batches * setup.batch_size)
+        self.order, self.losses = np.zeros(len(self.y), np.int64), np.zeros(batches)
+        self.keys = np.zeros((batches, 2), np.int64)  # (seed, step)
+        self.rates: Array | None = None
+        self.outputs: Any = None
+        self.done = 0  # steps so far in this epoch
+        self.replayed = False  # whether the latest step was one program
+        self._with_gradients: list[Tensor] = []
 
-    def start_epoch(self, seed: int, epoch: int, step: int) -> None:
-        count = len(self.order)
-        self.order[:] = (
-            np.random.default_rng([seed, epoch]).permutation(count) if self.learner.shuffle else range(count)
-        )
-        self.cursor[:], self.key[:] = 0, (seed, step)
+    def start_epoch(self, order: Any, seed: int, step: int, rates: list[float] | None) -> None:
+        self.order[:], self.done, self.rates = order, 0, None if rates is None else np.array(rates, np.float64)
+        self.keys[:, 0], self.keys[:, 1] = seed, step + np.arange(self.batches)
 
-    @property
-    def done(self) -> int:
-        """Steps so far in this epoch."""
-        return int(self.cursor[steps.BATCH])
-
-    def advance(self, most: int) -> None:
-        """Take at least one step, and at most this many."""
-        left = self.samples - int(self.cursor[steps.SAMPLE])
-        size = min(self.batch_size, left)
-        count = min(most, left // size)
-        program, gradients = self._programs.get(size, (None, []))
-        if program is not None and program.is_current:
-            program.run(count)
-            for parameter, gradient in zip(self.parameters, gradients, strict=True):
-                parameter.grad = gradient
-            return
-        self.parameters, built_in = self.learner.parameters(), self._is_built_in()
-        self.replayed = built_in and self.learner.replay
-        descends = built_in and self._is_plain_sgd()
-        if self.replayed:
-            with recording() as program:
-                self.step(size, descends)
-            self._programs[size] = program, [parameter.grad for parameter in self.parameters]
-        else:
-            for _ in range(count):
-                self.step(size, descends)
-
-    def step(self, size: int, descends: bool) -> None:
-        """One step on the next `size` samples. `descends`: the backward pass may update the weights itself."""
-        if isinstance(self.optimizer, Optimizer):
-            steps.begin(1, self.descent, self.optimizer.rate, self.rates, self.cursor)
-        elif self.rates is not None:
-            self.optimizer.lr = float(self.rates[self.done])
-        for parameter in self.parameters:
-            parameter.grad = None
-        y, x = (steps.take(self.y, self.order, self.cursor, size), steps.take(self.x, self.order, self.cursor, size))
-        if self.augment is not None:
-            x = self.augment(x, self.key)
-        with randomness.training(self.key):
-            output = self.network(Tensor(x))
-            loss = apply_loss(self.loss, output, Tensor(y))
-        if descends:
-            tape.backpropagate(loss, tape.ONES[loss.dtype], self.descent, self.optimizer.parameters)
-        else:
-            loss.backward()
-        self.optimizer.step()
-        loss_value, kept = (np.asarray(tensor.data, np.float32, order="C") for tensor in (loss, output))
-        if self.outputs is not None and kept.shape != (size, *self.outputs.shape[1:]):
-            raise ShapeError(
-                f"the network gave {kept.shape} in training, but {self.outputs.shape[1:]} a sample outside it"
+    def step(self, repeats: Repeats) -> list[Any] | None:
+        """Returns the loss and the outputs, or None if this is the last step over again."""
+        (network, optimizer, criterion, augment, *_), (rows, key, rate) = self.setup, repeats.batch
+        if self.rates is not None:
+            optimizer.lr = scheduled = self.rates.item(self.done)
+        for tensor in self._with_gradients:
+            tensor._grad = None
+        *inputs, targets = [column.apply(TAKE, (), rows) for column in self.columns]
+        if augment is not None:
+            own = is_library(augment)
+            inputs[0] = (
+                augment.distort(inputs[0], key) if own else Tensor(augment(inputs[0].data, key.numbers().copy()))
             )
-        steps.finish(1, loss_value, kept, self.losses, self.outputs, self.cursor, self.key, size, kept.size // size)
+        with randomness.training(self.keys[self.done], key):
+            output = network(*inputs)
+            loss = checked_loss(criterion(output, targets))
+        if self.rates is not None and optimizer.lr != scheduled:
+            repeats.optimizer = None  # the forward pass has set a rate of its own
+        if repeats.is_the_same_again(self.rates is not None):
+            return None
+        if not self.done:
+            health.check_broadcasting(loss, outputs_in(output))
+        self._with_gradients = together(tape.backpropagate, loss, None)
+        if self.rates is None or repeats.optimizer is None:
+            optimizer.step()
+        else:
+            optimizer.update(rate)
+        while self._with_gradients and not self.keeps_gradients:
+            self._with_gradients.pop()._grad = None  # and so no gradient is ever stored
+        return [loss.detach(), map_outputs(Tensor.detach, output) if self.keeps_outputs else ()]
+
+    def advance(self, most: int, parameters: list[Tensor], watch: Any = Repeats) -> Any:
+        """Take at least one step, and at most this many."""
+        network, optimizer, criterion, augment, _, _, batch_size, _, replay = self.setup
+        size = min(batch_size, left := self.samples - self.done * batch_size)
+        count, first = min(most, left // size), self.done
+        rates = np.zeros(count) if self.rates is None else self.rates[first : first + count]
+        tables = self.order[first * batch_size :][: count * size].reshape(count, size), self.keys[first:], rates
+        may_repeat = replay and count > 1 and is_library(optimizer) and is_library(augment)
+        repeats = watch(
+            tables, optimizer if may_repeat else None, lambda at, *results: self._keep(first + at, size, *results)
+        )
+        # With none of the user's code in a step, the next cannot differ, and nobody can touch a shared array.
+        foreseeable = may_repeat and is_library(network) and is_library(criterion)
+        lent = [tensor for tensor in parameters if foreseeable and tensor._value is None and tensor.read(trusting=True)]
+        self._with_gradients, outer = list(parameters), (state.watcher, state.at_once)
+        state.watcher, state.at_once = repeats, state.at_once or not replay
+        try:
+            while repeats.done < count:
+                repeats.take(self.step)
+                repeats.skip_to(count if foreseeable else repeats.done)
+                self.done = first + repeats.done
+        finally:
+            state.watcher, state.at_once = outer
+            repeats.catch_up()
+            for tensor in lent:
+                tensor.share()
+        self.replayed = replay and repeats.programs == 1
+        if self.rates is not None and repeats.optimizer is not None:
+            optimizer.lr = self.rates.item(self.done - 1)
+        return repeats
 
     def mean_loss(self) -> float:
         """Over the samples so far, so that a short last batch counts for less."""
-        sizes = np.minimum(self.batch_size, self.samples - self.batch_size * np.arange(self.done))
+        size = self.setup.batch_size
+        sizes = np.minimum(size, self.samples - size * np.arange(self.done))
         return float((self.losses[: self.done] * sizes).sum() / sizes.sum())
 
     def labels(self) -> Array:
         """The targets that go with `outputs`."""
         return self.y[self.order[: self.samples]]
 
-    def _is_built_in(self) -> bool:
-        parts = is_built_in_loss(self.loss), is_built_in_optimizer(self.optimizer), is_built_in(self.network)
-        return all(parts) and (self.augment is None or type(self.augment) is Augment)
+    def _keep(self, step: int, size: int, losses: Array, outputs: Any) -> None:
+        """Each array has a first axis of steps."""
+        self.losses[step : step + len(losses)] = losses.ravel()
+        if not self.keeps_outputs:
+            return
+        if self.outputs is None:
+            self.outputs = map_outputs(lambda new: np.empty((self.samples, *new.shape[2:]), new.dtype), outputs)
+        for kept, new in zip(outputs_in(self.outputs), outputs_in(outputs), strict=True):
+            if new.shape[1:] != (size, *kept.shape[1:]):
+                raise ShapeError(
+                    f"metrics need one row of {kept.shape[1:]} for each sample, but {size} gave {new.shape[1:]}"
+                )
+            kept[step * self.setup.batch_size :][: len(new) * size] = new.reshape(-1, *new.shape[2:])
 
-    def _is_plain_sgd(self) -> bool:
-        rule = self.optimizer
-        return type(rule) is SGD and not (rule.momentum or rule.weight_decay or self.keeps_gradients)
 
-
-def parts_of(learner: Learner) -> tuple[Any, ...]:
-    """What a Stepper is made for. A callback that replaces any of these gets a new one."""
-    x, y = learner.data.train
-    settings = learner.batch_size, learner.drop_last, learner.replay
-    return learner.model, learner.optimizer, learner.loss, learner.augment, x, y, *settings
-
-
-def apply_loss(loss: Any, output: Tensor, targets: Tensor) -> Tensor:
-    before, tape.state.in_loss = tape.state.in_loss, True
-    try:
-        value = loss(output, targets)
-    finally:
-        tape.state.in_loss = before
+def checked_loss(value: Any) -> Tensor:
     if not isinstance(value, Tensor):
         raise InkgradError(f"the loss must be a Tensor, made by Tensor operations; it gave {type(value).__name__}")
-    if value.size != 1:
+    if value.shape and value.size != 1:
         raise ShapeError(f"the loss must be one number, not shape {value.shape}; take its mean()")
     return value

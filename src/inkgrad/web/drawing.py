@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from inkgrad import nn
-from inkgrad.autograd.tape import no_grad
+from inkgrad.autograd.steps import no_grad
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.data.pictures import Grey, open_pages
 from inkgrad.nn.model import Model

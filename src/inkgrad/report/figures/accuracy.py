@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib import colors
 
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array
 from inkgrad.report.figures import style
 from inkgrad.report.figures.style import MOST_ROWS, QUIET, TEXT, Figure, as_percent, blank, listing, short, styled
 from inkgrad.report.predictions import predictions_of, predictions_of_each

@@ -11,7 +11,7 @@ import numpy as np
 
 from inkgrad.data.batches import check_count
 from inkgrad.errors import InkgradError, ShapeError
-from inkgrad.kernels.memory import Array
+from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.model import Model
 from inkgrad.nn.module import Module
 from inkgrad.report.figures.style import QUIET, TEXT, Figure, blank, figure_width, fitting, listing, short, styled

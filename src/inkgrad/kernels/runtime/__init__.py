@@ -1,0 +1,1 @@
+"""Compiling kernels, recording their calls, and running those on threads."""

@@ -1,0 +1,116 @@
+"""Running many equal steps in one go.
+
+A small network's step is over sooner than Python can name it. But if a step names the same graph as the last one
+as far as the loss, and the optimizer is the library's own, then the rest is the same too. Such a step is only
+counted. Before anything can look at a number, the last program runs once for each step that is waiting.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from inkgrad.autograd.tensor import Tensor
+from inkgrad.autograd.trace import Run, Trace, Watcher, holding, memory, run_pending, state
+from inkgrad.kernels.runtime.memory import Array
+from inkgrad.nn.module import map_outputs, outputs_in
+from inkgrad.ops.lookup import fault_error
+from inkgrad.ops.node import Node
+
+
+class _Forward(NamedTuple):
+    """All that decides a step, once its loss has been named."""
+
+    place: Node  # in the trie
+    met: list[Any]
+    optimizer: Any
+
+
+class Repeats(Watcher):
+    def __init__(self, tables: Sequence[Array], optimizer: Any, keep: Callable[..., None]) -> None:
+        """Step i sees row i of each table in `batch`. `keep(i, *results)` gets the results of steps from i on.
+
+        Without an optimizer, no step is repeated.
+        """
+        self.tables, self.optimizer, self.keep = tables, optimizer, keep
+        self.values = [holding(table[0, ...]) for table in tables]
+        self.batch = [Tensor.of(value) for value in self.values]
+        memory.trim()
+        self.done = self.waiting = 0  # steps; those that wait count as done
+        self.programs = 0  # that the latest step needed
+        self.forward: _Forward | None = None  # of the step that can be repeated
+        self.run: Run | None = None
+        self.results: list[Any] = []
+
+    def take(self, step: Callable[["Repeats"], list[Any] | None]) -> None:
+        """Take one step, or count it."""
+        self.naming: _Forward | None = None
+        programs, self.programs = self.programs, 0
+        if state.at_once:
+            self.before_run()
+        else:
+            state.trace = Trace()
+        try:
+            results = step(self)
+            if results is not None or (state.trace is not None and state.trace.alive()):  # a layer may keep its output
+                if state.trace is not None:
+                    state.trace.forget_history()
+                run_pending()
+        except BaseException:
+            if state.trace is not None:
+                state.trace.undo_assignments()
+            raise
+        finally:
+            state.trace = None
+        if results is None:
+            self.waiting, self.programs = self.waiting + 1, programs
+        else:
+            self.keep(self.done, *map_outputs(lambda tensor: tensor.numbers()[None], results))
+            self._remember(results)
+        self.done += 1
+
+    def is_the_same_again(self, scheduled: bool) -> bool:
+        trace = state.trace
+        if self.optimizer is None or trace is None or self.programs or trace.walked:
+            return False
+        forward = trace.last, list(trace.met), self.optimizer.snapshot(scheduled)
+        if forward != self.forward:
+            self.naming = _Forward(trace.last, [None] * len(trace.met), forward[2])
+            return False
+        trace.undo_assignments()  # of running averages, which the program will update
+        return True
+
+    def skip_to(self, count: int) -> None:
+        """Count steps without naming them."""
+        if self.forward is not None:
+            self.waiting, self.done = self.waiting + count - self.done, count
+
+    def catch_up(self) -> None:
+        """Run the steps that are waiting."""
+        if not self.waiting:
+            return
+        assert self.forward is not None
+        (program, inputs, outputs), first, count = self.repeated, self.done - self.waiting, self.waiting
+        self.waiting = 0
+        moving = {value: table[first:] for value, table in zip(self.values, self.tables, strict=True)}
+        moving |= {value: np.empty((count, *value.node.shape), value.node.dtype) for value in outputs}
+        arrays: list[Any] = [moving.get(value, value.array) for value in (*inputs, *outputs)]
+        strides = [moving[value].strides[0] if value in moving else 0 for value in (*inputs, *outputs)]
+        if fault := program.run(arrays, count, strides):
+            raise fault_error(*fault)
+        self.keep(first, *map_outputs(lambda tensor: moving[tensor._value], self.results))
+
+    def before_run(self) -> None:
+        self.catch_up()
+        for value, table in zip(self.values, self.tables, strict=True):
+            value.array = table[self.done, ...]
+
+    def after_run(self, run: Run) -> None:
+        self.run, self.programs = run, self.programs + 1
+
+    def _remember(self, results: list[Any]) -> None:
+        naming, run, self.forward = self.naming, self.run, None
+        # A step that stored anything more, such as a new optimizer's first averages, differs from the next.
+        if naming and run and self.programs == 1 and len(run.outputs) == len(outputs_in(results)):
+            self.forward = naming._replace(met=run.inputs[: len(naming.met)])
+            self.repeated, self.results = run, results
