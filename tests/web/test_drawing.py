@@ -8,6 +8,8 @@ from PIL import Image
 from web.driving import client_of, encoded, penned, when_read
 
 import inkgrad
+from inkgrad import Learner, nn, optim, report
+from inkgrad.web.drawing import DrawingReader
 
 
 def pixels_of(data_url):
@@ -41,6 +43,33 @@ def test_what_is_shown_of_a_classifier_is_what_it_computes(classifier_studio, cl
     assert inside["probabilities"] == pytest.approx(odds / odds.sum(), abs=1e-4)
     assert np.array(layer["levels"]) * layer["peak"] / 255 == pytest.approx(hidden, abs=hidden.max() / 255)
     assert str(odds.argmax()) == "203"[place]
+
+
+class ByRows(nn.Module):
+    """Not a chain of layers: it maps the rows, and then runs through them."""
+
+    def __init__(self):
+        self.rows, self.step, self.out = nn.Linear(28, 6), nn.Linear(6, 6), nn.Linear(6, 10)
+
+    def forward(self, x):
+        rows = self.rows(x / 255).relu()
+        state = rows[:, 0]
+        for row in range(2, 28, 2):
+            state = (self.step(state) + rows[:, row]).tanh()
+        return self.out(state)
+
+
+def test_a_network_of_any_shape_is_looked_into_and_reported(digits, tmp_path):
+    learner = Learner(digits, network := ByRows(), optim.SGD(network.parameters(), 0.1), callbacks=[])
+    learner.fit()
+    learner.save(file := tmp_path / "rows.safetensors")
+    inside = DrawingReader(inkgrad.load(file)).answer(encoded(penned("7")))["inside"]
+    first, *_, last = inside["layers"]
+    assert (first["shape"], last["shape"], last["place"], len(inside["layers"])) == ((28, 6, 1), (6,), 14, 11)
+    weight, bias = (parameter.data for parameter in network.rows.parameters())
+    rows = np.maximum(pixels_of(inside["digits"][0]) / 255 @ weight + bias, 0).ravel()
+    assert np.array(first["levels"]) * first["peak"] / 255 == pytest.approx(rows, abs=rows.max() / 255)
+    assert "First-layer weights" in report.render(file, digits.test)
 
 
 def test_read_answers_as_the_library_does_and_keeps_nothing(api):

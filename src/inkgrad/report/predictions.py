@@ -97,7 +97,7 @@ def predictions_of(thing: Any, samples: Any = None) -> Predictions:
     guesses, confidence = np.empty(len(x), np.int64), np.empty(len(x))
     for start in range(0, len(x), step := _CHUNK // count):
         # In float64, since float32 rounds all the most confident answers to 1.
-        logits = model.outputs(x[start : start + step]).astype(float) / getattr(model, "temperature", 1)
+        logits = model.outputs(x[start : start + step]).astype(float) / model.temperature
         guesses[start : start + step] = logits.argmax(1)
         confidence[start : start + step] = 1 / np.exp(logits - logits.max(1, keepdims=True)).sum(1)
     confusion = np.bincount(labels * count + guesses, minlength=count**2).reshape(count, count)

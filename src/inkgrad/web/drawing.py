@@ -8,9 +8,6 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-from inkgrad import nn
-from inkgrad.autograd.steps import no_grad
-from inkgrad.autograd.tensor import Tensor
 from inkgrad.data.pictures import Grey, open_pages
 from inkgrad.nn.model import Model
 from inkgrad.reader import Reader
@@ -19,6 +16,7 @@ from inkgrad.reader.ink import WORKING_SIZE
 from inkgrad.reader.reader import load_recogniser
 from inkgrad.web.images import png
 
+_MOST_LAYERS = 11
 _MOST_SHOWN = 4096  # activations of one layer; a larger one shows its first units or channels
 
 
@@ -44,25 +42,21 @@ class DrawingReader:
             "digits": [_data_url(pixels) for pixels in digits],
             "digit": digit,
             "probabilities": self._model.predict_proba(x, check=False).tolist(),
-            "layers": [_shown(values) for values in hidden_activations(self._model.network, x)],
+            "layers": [_shown(one) | {"place": place} for place, one in _spread(self._model.activations(x)).items()],
         }
         return {**answer, "inside": inside}
 
 
-def hidden_activations(network: Any, sample: np.ndarray) -> list[np.ndarray]:
-    """What each activation gives for one sample. Of an ensemble, the first member stands for all."""
-    while isinstance(network, nn.Ensemble):
-        network = network[0]
-    found, x, done = [], Tensor(sample[None]), 0
-    with no_grad():
-        for end, layer in enumerate(network if isinstance(network, nn.Sequential) else (), start=1):
-            if isinstance(layer, nn.ReLU | nn.Tanh | nn.Sigmoid):
-                x, done = network[done:end](x), end
-                found.append(np.array(x.data[0]))
-    return found
+def _spread(layers: list[np.ndarray]) -> dict[int, np.ndarray]:
+    """An even choice with the first and the last, by their places from 1. A recurrent network has some at each step."""
+    places = np.linspace(0, len(layers) - 1, min(len(layers), _MOST_LAYERS)).round().astype(int)
+    return {int(place) + 1: layers[place] for place in places}
 
 
-def _shown(values: np.ndarray) -> dict[str, Any]:
+def _shown(batch: np.ndarray) -> dict[str, Any]:
+    """As units, or as maps of (height, width, channels). A sequence is one map, with a row for each step."""
+    values = np.atleast_1d(batch[0] if batch.shape[:1] == (1,) else batch)
+    values = values[..., None] if values.ndim == 2 else values if values.ndim == 3 else values.ravel()
     kept = values[..., : max(1, _MOST_SHOWN // math.prod(values.shape[:-1]))]
     peak = float(values.max())
     levels = np.rint(kept.ravel().clip(0) * (255 / peak if peak > 0 else 0)).astype(np.uint8)  # a Tanh goes below 0

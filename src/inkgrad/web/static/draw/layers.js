@@ -16,7 +16,7 @@ byId("ramp").style.background = `linear-gradient(to right, ${RAMP.map((colour) =
 
 export function layerFigures({ digits, digit, layers }) {
   const input = make("img", { src: digits[digit], alt: "The digit as the classifier saw it" });
-  const hidden = layers.map((layer, index) => figure(tiles(layer), `Hidden layer ${index + 1}`, describe(layer)));
+  const hidden = layers.map((layer) => figure(tiles(layer), `Hidden layer ${layer.place}`, describe(layer)));
   return [figure(input, "Input", "28 × 28 pixels"), ...hidden];
 }
 
@@ -32,7 +32,7 @@ function dimensions({ shape, levels }) {
 function describe(layer) {
   const { height, width, channels } = dimensions(layer);
   const count = channels < layer.shape.at(-1) ? `${channels} of ${layer.shape.at(-1)}` : channels;
-  if (height * width > 1) return `${count} maps of ${height} × ${width}`;
+  if (height * width > 1) return `${count} map${count === 1 ? "" : "s"} of ${height} × ${width}`;
   return `${count} units, ${layer.levels.filter(Boolean).length} active`;
 }
 
