@@ -36,7 +36,7 @@ def test_what_is_shown_of_a_classifier_is_what_it_computes(classifier_studio, cl
     inside = answer["inside"]
     assert (answer["text"], inside["digit"], len(inside["digits"])) == ("203", place, 3)
 
-    w1, b1, w2, b2 = (np.asarray(parameter) for parameter in inkgrad.load(classifier).network.parameters())
+    w1, b1, w2, b2 = (parameter.data for parameter in inkgrad.load(classifier).network.parameters())
     hidden = np.maximum(pixels_of(inside["digits"][place]).reshape(784) / 255 @ w1 + b1, 0)
     odds = np.exp(hidden @ w2 + b2)
     (layer,) = inside["layers"]

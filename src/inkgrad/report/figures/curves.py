@@ -30,6 +30,7 @@ Curves = dict[tuple[str, str], Curve]  # by ("training" or "validation", the fig
 
 _PARTS = {"train": "training", "valid": "validation"}
 _FEWEST_STRETCHES = 6  # a longer run has fewer in each epoch, and is clearer with one point for the epoch
+_FEWEST_POOLS = 10
 _CLIMB = 0.15  # epochs
 _MOST_MARKERS = 30  # on one line
 
@@ -130,6 +131,8 @@ def _draw(axes: Axes, named: dict[str, Curves], name: str) -> None:
             lines.append((title, validation, look))
         elif training and (len(training) > 1 or not has_more):  # one epoch's mean says nothing of where it ended
             lines.append((f"{title} (training)", training, look | {"linestyle": "--"}))
+    longest = max(max(curve) for _, curve, _ in lines)
+    lines = [(title, _pooled(curve, longest), look) for title, curve, look in lines]
     for _, curve, look in lines:
         axes.plot(list(curve), list(curve.values()), markevery=_marked(curve), **look)
     legend(axes, axes.lines, [title for title, _, _ in lines])
@@ -151,6 +154,13 @@ def _draw(axes: Axes, named: dict[str, Curves], name: str) -> None:
         axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 3) if span < 1000 else (1,)))
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_locator(ticker.NullLocator())
+
+
+def _pooled(curve: Curve, longest: float) -> Curve:
+    """A short run beside a long one is squeezed into a scribble, so its neighbouring points are averaged."""
+    size, points = max(1, min(int(longest / max(curve)), len(curve) // _FEWEST_POOLS)), list(curve.items())
+    pools = [points[max(0, end - size) : end] for end in range(len(points), 0, -size)]
+    return {pool[-1][0]: statistics.fmean(value for _, value in pool) for pool in reversed(pools)}
 
 
 def _marked(curve: Curve) -> list[int]:
