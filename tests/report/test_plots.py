@@ -95,7 +95,9 @@ def test_of_many_classes_the_troubled_ones_are_shown():
 def test_learning_curves(trained):
     loss, accuracy = plots.learning_curves(trained).axes
     assert list(loss.lines[1].get_ydata()) == trained.history["valid_loss"]
-    assert list(accuracy.lines[0].get_ydata()) == trained.history["train_accuracy"]
+    assert list(accuracy.lines[0].get_ydata()) == [
+        share for epoch in trained.history for share in epoch["stretches"]["accuracy"]
+    ]
     one_epoch = History([{"loss": 2.0, "losses": [8, 7, 6, 5, 4, 3, 2, 1]}])
     held_out, none_held_out = plots.learning_curves({"a": trained, "b": one_epoch}, "loss").axes[0].lines
     assert (held_out.get_linestyle(), none_held_out.get_linestyle()) == ("-", "--")
