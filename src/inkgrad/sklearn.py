@@ -1,4 +1,4 @@
-"""`MLPClassifier`: inkgrad's trainer behind scikit-learn's interface and parameter names."""
+"""`MLPClassifier` and `MLPRegressor`: inkgrad's trainer behind scikit-learn's interface and parameter names."""
 
 import itertools
 import math
@@ -18,12 +18,13 @@ from inkgrad.optim import SGD, Adam
 
 require("sklearn", "sklearn")
 
-from sklearn.base import BaseEstimator, ClassifierMixin  # noqa: E402
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin  # noqa: E402
 from sklearn.exceptions import ConvergenceWarning  # noqa: E402
+from sklearn.metrics import r2_score  # noqa: E402
 from sklearn.model_selection import train_test_split  # noqa: E402
 from sklearn.utils import check_random_state  # noqa: E402
 from sklearn.utils.multiclass import check_classification_targets  # noqa: E402
-from sklearn.utils.validation import check_is_fitted, validate_data  # noqa: E402
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data  # noqa: E402
 
 ACTIVATIONS: dict[str, list[Any]] = {
     "relu": [nn.ReLU()],
@@ -53,12 +54,8 @@ RANGES = {  # the type, the least value, and the value to stay below
 TABLE: dict[str, Any] = {"dtype": [np.float32, np.uint8], "accept_sparse": "csr", "order": "C"}
 
 
-class MLPClassifier(ClassifierMixin, BaseEstimator):
-    """A multi-layer perceptron, with the parameters and defaults of scikit-learn's class of this name.
-
-    It refuses `solver="lbfgs"`, sample weights and multi-label targets. It computes in float32, and gives
-    two classes two outputs. `model_` is the fitted `inkgrad.Model`.
-    """
+class _Perceptron(BaseEstimator):
+    """What the two estimators share: all but their targets, their loss and their score."""
 
     coefs_: list[NDArray[Any]]
     intercepts_: list[NDArray[Any]]
@@ -116,33 +113,16 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
             )
         return self
 
-    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
-        """Train for one more epoch. The first call must list all the `classes`."""
+    def _partial_fit(self, X: Any, y: Any, classes: Any) -> Self:
         fresh = not hasattr(self, "_model")
         if self.early_stopping:
             raise InkgradError("partial_fit does not support early_stopping=True")
-        if fresh and classes is None:
-            raise InkgradError("classes must be passed on the first call to partial_fit")
-        if not fresh and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
-            raise DataError(f"classes={classes} is not the same as on the first call, {self.classes_}")
         train = self._prepare(X, y, classes, fresh)
         if fresh or self.solver != self._solver:
             self._new_optimizer()
         with warnings.catch_warnings(action="ignore", category=TrainingWarning):  # one pass may well be at chance
             self._train(train, None, epochs=1)
         return self
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        x = self._inputs(X)
-        return self.classes_[self.model_.predict(x)]
-
-    def predict_proba(self, X: Any) -> NDArray[Any]:
-        x = self._inputs(X)
-        return self.model_.predict_proba(x)
-
-    def predict_log_proba(self, X: Any) -> NDArray[Any]:
-        with np.errstate(divide="ignore"):
-            return np.log(self.predict_proba(X))
 
     @property
     def model_(self) -> Model:
@@ -167,12 +147,15 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
                 if array is parameter.data:
                     continue
                 array = np.asarray(array, np.float32)
-                if parameter is parameters[-1] and len(self.classes_) == 2 and array.shape[-1:] == (1,):
+                if parameter is parameters[-1] and self._is_binary() and array.shape[-1:] == (1,):
                     array = np.concatenate([np.zeros_like(array), array], axis=-1)  # softmax(0, z) is logistic(z)
                 if array.shape != parameter.shape:
                     raise ShapeError(f"{name}[{layer}] must have shape {parameter.shape}, not {array.shape}")
                 if not np.array_equal(array, parameter.data):
                     parameter.data[...] = array
+
+    def _is_binary(self) -> bool:
+        return len(getattr(self, "classes_", ())) == 2
 
     def _show_weights(self) -> None:
         arrays = [parameter.data for parameter in self._parameters()]
@@ -185,12 +168,11 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
     def _prepare(self, X: Any, y: Any, classes: Any, fresh: bool) -> Dataset:
         """Check the settings and the data, and on a `fresh` start, make the network."""
         self._check_settings()
-        if getattr(y, "shape", ())[1:] > (1,):
-            raise DataError(f"multi-label targets are not supported: y must be 1d, not of shape {y.shape}")
-        X, y = validate_data(self, X, y, reset=fresh, ensure_all_finite=False, **TABLE)  # Dataset checks that
-        check_classification_targets(y)
+        X, y = validate_data(self, X, y, reset=fresh, ensure_all_finite=False, multi_output=True, **TABLE)
+        targets, outputs = self._targets(y, classes, fresh)
+        samples = Dataset(_dense(X), targets)  # which checks that all is finite
         if fresh:
-            self._start(X.shape[1], np.unique(y if classes is None else classes))
+            self._start(X.shape[1], outputs)
         else:
             self._take_assigned_weights()
             if (hidden := [layer.bias.shape[0] for layer in self._layers[:-1]]) != self._hidden():
@@ -198,15 +180,13 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
             if self.activation != self._activation:
                 self._join_layers()
         self._show_weights()
-        if len(unknown := np.setdiff1d(y, self.classes_)):
-            raise DataError(f"y has the labels {unknown}, but the network was made for {self.classes_}")
-        return Dataset(_dense(X), np.searchsorted(self.classes_, y))
+        return samples
 
     def _check_settings(self) -> None:
         for name, choices in CHOICES.items():
             if (value := getattr(self, name)) not in choices:
                 allowed = " or ".join(map(repr, choices))
-                raise InkgradError(f"inkgrad's MLPClassifier does not support {name}={value!r}; use {allowed}")
+                raise InkgradError(f"inkgrad's {type(self).__name__} does not support {name}={value!r}; use {allowed}")
         for name, (kind, least, below) in RANGES.items():
             value = getattr(self, name)
             fits = isinstance(value, kind) and least <= value and (below is None or value < below)  # type: ignore[operator]
@@ -215,12 +195,10 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
                 limits = f"from {least:g}" + (" and below 1" if below == 1 else " up")
                 raise InkgradError(f"{name} must be {number} {limits}, not {value!r}")
 
-    def _start(self, features: int, classes: NDArray[Any]) -> None:
-        if len(classes) < 2:
-            raise DataError(f"a classifier needs at least two classes, but y has only one class: {classes}")
+    def _start(self, features: int, targets: int) -> None:
         self._random = check_random_state(self.random_state)
         self._layers: list[Any] = []
-        widths = [features, *self._hidden(), len(classes)]
+        widths = [features, *self._hidden(), targets]
         for inputs, outputs in itertools.pairwise(widths):
             layer = nn.Linear(inputs, outputs, init="zeros")
             # Glorot and Bengio's bounds, as scikit-learn takes them, so that the same settings suit both.
@@ -228,9 +206,9 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
             for parameter in layer.parameters():
                 parameter.data[...] = self._random.uniform(-bound, bound, parameter.shape)
             self._layers.append(layer)
-        self.classes_, self.n_layers_, self.n_outputs_ = classes, len(widths), len(classes)
+        self.n_layers_, self.n_outputs_ = len(widths), targets
         self._join_layers()
-        self.t_, self.out_activation_ = 0, "softmax"
+        self.t_ = 0
         self.loss_curve_: list[float] = []
         self.validation_scores_: list[float] | None = None
         self._best, self._waited = -math.inf, 0  # the watched figure, and the epochs since it gained
@@ -245,14 +223,14 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
             first, *(part for layer in others for part in (*ACTIVATIONS[self.activation], layer))
         )
         # No limits on the inputs: a table's new rows may hold anything.
-        self._model = Model(self._network, Inputs(first.weight.shape[:1]), tuple(map(str, self.classes_)))
+        self._model: Model = self._as_model(Inputs(first.weight.shape[:1]))
 
     def _hold_out(self, samples: Dataset) -> tuple[Dataset, Dataset]:
         rows = train_test_split(
             np.arange(len(samples)),
             test_size=self.validation_fraction,
             random_state=self._random,
-            stratify=samples.y if len(self.classes_) == 2 else None,
+            stratify=samples.y if self._is_binary() else None,
         )
         return samples[rows[0]], samples[rows[1]]
 
@@ -288,6 +266,7 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
             Dataset(x, train.y),
             self._network if divisor == 1 else nn.Sequential(nn.Normalize(0, divisor), *self._network),
             self._optimizer,
+            self._loss(),
             metrics=[],
             shuffle=bool(self.shuffle),
             batch_size=batch,
@@ -297,6 +276,135 @@ class MLPClassifier(ClassifierMixin, BaseEstimator):
         learner.fit(epochs)
         self._show_weights()
         return convergence.stopped
+
+
+class MLPClassifier(ClassifierMixin, _Perceptron):
+    """A multi-layer perceptron, with the parameters and defaults of scikit-learn's class of this name.
+
+    It refuses `solver="lbfgs"`, sample weights and multi-label targets. It computes in float32, and gives
+    two classes two outputs. `model_` is the fitted `inkgrad.Model`.
+    """
+
+    classes_: NDArray[Any]
+
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Train for one more epoch. The first call must list all the `classes`."""
+        if not hasattr(self, "_model") and classes is None and not self.early_stopping:
+            raise InkgradError("classes must be passed on the first call to partial_fit")
+        if hasattr(self, "_model") and classes is not None and not np.array_equal(np.unique(classes), self.classes_):
+            raise DataError(f"classes={classes} is not the same as on the first call, {self.classes_}")
+        return self._partial_fit(X, y, classes)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        x = self._inputs(X)
+        return self.classes_[self.model_.predict(x)]
+
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        x = self._inputs(X)
+        return self.model_.predict_proba(x)
+
+    def predict_log_proba(self, X: Any) -> NDArray[Any]:
+        with np.errstate(divide="ignore"):
+            return np.log(self.predict_proba(X))
+
+    def _targets(self, y: Any, classes: Any, fresh: bool) -> tuple[NDArray[Any], int]:
+        """The targets as the loss takes them, and the number of outputs that they need."""
+        if y.shape[1:] > (1,):
+            raise DataError(f"multi-label targets are not supported: y must be 1d, not of shape {y.shape}")
+        check_classification_targets(y := column_or_1d(y, warn=True))
+        known = np.unique(y if classes is None else classes) if fresh else self.classes_
+        if len(known) < 2:
+            raise DataError(f"a classifier needs at least two classes, but y has only one class: {known}")
+        if len(unknown := np.setdiff1d(y, known)):
+            raise DataError(f"y has the labels {unknown}, but the network was made for {known}")
+        self.classes_, self.out_activation_ = known, "softmax"
+        return np.searchsorted(known, y), len(known)
+
+    def _as_model(self, inputs: Inputs) -> Model:
+        return Model(self._network, inputs, tuple(map(str, self.classes_)))
+
+    def _loss(self) -> Any:
+        return nn.cross_entropy
+
+    def _reported(self, loss: float) -> float:
+        return loss
+
+    def _score(self, predictions: NDArray[Any], targets: NDArray[Any]) -> float:
+        return float(np.mean(predictions == targets))
+
+
+class MLPRegressor(RegressorMixin, _Perceptron):
+    """A multi-layer perceptron, with the parameters and defaults of scikit-learn's class of this name.
+
+    It refuses `solver="lbfgs"`, `loss="poisson"` and sample weights, and computes in float32. `model_` is the
+    fitted `inkgrad.Model`.
+    """
+
+    def __init__(
+        self,
+        loss: str = "squared_error",
+        hidden_layer_sizes: Any = (100,),
+        activation: str = "relu",
+        *,
+        solver: str = "adam",
+        alpha: float = 1e-4,
+        batch_size: int | str = "auto",
+        learning_rate: str = "constant",
+        learning_rate_init: float = 1e-3,
+        power_t: float = 0.5,
+        max_iter: int = 200,
+        shuffle: bool = True,
+        random_state: Any = None,
+        tol: float = 1e-4,
+        verbose: bool = False,
+        warm_start: bool = False,
+        momentum: float = 0.9,
+        nesterovs_momentum: bool = True,
+        early_stopping: bool = False,
+        validation_fraction: float = 0.1,
+        beta_1: float = 0.9,
+        beta_2: float = 0.999,
+        epsilon: float = 1e-8,
+        n_iter_no_change: int = 10,
+        max_fun: int = 15000,
+    ) -> None:
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+
+    def partial_fit(self, X: Any, y: Any) -> Self:
+        """Train for one more epoch."""
+        return self._partial_fit(X, y, None)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        x = self._inputs(X)
+        values = self.model_.outputs(x).astype(np.float64)
+        return values[:, 0] if self.n_outputs_ == 1 else values
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = True
+        return tags
+
+    def _targets(self, y: Any, classes: None, fresh: bool) -> tuple[NDArray[Any], int]:
+        if self.loss != "squared_error":
+            raise InkgradError(f"inkgrad's MLPRegressor does not support loss={self.loss!r}; use 'squared_error'")
+        y = np.asarray(_dense(y), np.float32).reshape(y.shape[0], -1)
+        if not fresh and y.shape[1] != self.n_outputs_:
+            raise DataError(f"y has {y.shape[1]} columns, but the network was made for {self.n_outputs_}")
+        self.out_activation_ = "identity"
+        return y, y.shape[1]
+
+    def _as_model(self, inputs: Inputs) -> Model:
+        return Model(self._network, inputs)
+
+    def _loss(self) -> Any:
+        """scikit-learn descends half the squared error summed over the outputs, and reports it averaged."""
+        return lambda predictions, targets: nn.mse_loss(predictions, targets) * (self.n_outputs_ / 2)
+
+    def _reported(self, loss: float) -> float:
+        return loss / self.n_outputs_
+
+    def _score(self, predictions: NDArray[Any], targets: NDArray[Any]) -> float:
+        return float(r2_score(targets, predictions))
 
 
 def _dense(x: Any) -> NDArray[Any]:
@@ -322,7 +430,7 @@ class _ShortBatch(Callback):
 class _Convergence(Callback):
     """Keeps the estimator's records, and stops or slows the run by scikit-learn's rules."""
 
-    def __init__(self, estimator: MLPClassifier, valid: Dataset | None) -> None:
+    def __init__(self, estimator: _Perceptron, valid: Dataset | None) -> None:
         self.estimator, self.valid, self.stopped = estimator, valid, False
         self.squares = self._squares()
         self.best_weights: list[NDArray[Any]] = []
@@ -365,7 +473,7 @@ class _Convergence(Callback):
         # Each batch adds the penalty of the weights it began with, taken here to change evenly over the epoch.
         before, self.squares, batches = self.squares, self._squares(), -(-samples // learner.batch_size)
         squares = batches * before + (self.squares - before) * (batches - 1) / 2
-        mlp.loss_ = learner.history[-1]["loss"] + mlp.alpha / 2 * squares / samples
+        mlp.loss_ = mlp._reported(learner.history[-1]["loss"]) + mlp.alpha / 2 * squares / samples
         mlp.loss_curve_.append(mlp.loss_)
         mlp.n_iter_ += 1
         mlp.t_ += samples
@@ -373,5 +481,5 @@ class _Convergence(Callback):
             print(f"Iteration {mlp.n_iter_}, loss = {mlp.loss_:.8f}")
         if self.valid is None or mlp.validation_scores_ is None:
             return -mlp.loss_
-        mlp.validation_scores_.append(float(np.mean(mlp._model.predict(self.valid.x) == self.valid.y)))
+        mlp.validation_scores_.append(mlp._score(mlp._model.predict(self.valid.x), self.valid.y))
         return mlp.validation_scores_[-1]

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn import neural_network
-from sklearn.datasets import load_digits, load_wine
+from sklearn.datasets import load_diabetes, load_digits, load_wine
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import check_estimator
 
 from inkgrad.kernels.byte_valued import as_bytes
-from inkgrad.sklearn import MLPClassifier
+from inkgrad.sklearn import MLPClassifier, MLPRegressor
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore::sklearn.exceptions.ConvergenceWarning", "ignore::inkgrad.errors.TrainingWarning"
@@ -25,13 +25,15 @@ def digits():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-def test_it_passes_scikit_learns_checks():
-    results = check_estimator(MLPClassifier())
+@pytest.mark.parametrize("estimator", [MLPClassifier(), MLPRegressor(max_iter=100)])
+def test_it_passes_scikit_learns_checks(estimator):
+    results = check_estimator(estimator)
     assert sum(result["status"] == "passed" for result in results) > 40
 
 
 def test_it_has_scikit_learns_parameters_and_defaults():
     assert MLPClassifier().get_params() == neural_network.MLPClassifier().get_params()
+    assert MLPRegressor().get_params() == neural_network.MLPRegressor().get_params()
 
 
 @pytest.mark.parametrize(
@@ -162,3 +164,19 @@ def test_what_it_does_not_support_is_refused_by_name(digits, settings, message):
 def test_multi_label_targets_are_refused(digits):
     with pytest.raises(ValueError, match="multi-label"):
         MLPClassifier().fit(digits[0], np.eye(10)[digits[1]])
+
+
+@pytest.mark.parametrize(("outputs", "settings"), [(1, {"solver": "sgd", "alpha": 2.0}), (2, {"activation": "tanh"})])
+def test_the_regressor_follows_scikit_learns_own_steps(outputs, settings):
+    x, y = load_diabetes(return_X_y=True)
+    x, y = 20 * x, y / 100 if outputs == 1 else np.column_stack([y / 100, 20 * x[:, 0]])
+    settings = {"shuffle": False, "max_iter": 8, "random_state": 0, **settings}
+    ours, theirs = (kind(**settings).fit(x, y) for kind in (MLPRegressor, neural_network.MLPRegressor))
+    np.testing.assert_allclose(ours.loss_curve_, theirs.loss_curve_, rtol=0.01)
+    np.testing.assert_allclose(ours.predict(x), theirs.predict(x), atol=2e-3)
+
+
+def test_the_regressor_stops_early_by_its_r2():
+    x, y = load_diabetes(return_X_y=True)
+    model = MLPRegressor(early_stopping=True, learning_rate_init=0.01, random_state=0).fit(20 * x, y / 100)
+    assert model.n_iter_ < 200 and 0.2 < model.best_validation_score_ < 0.8 and model.score(20 * x, y / 100) > 0.4

@@ -9,7 +9,7 @@ from typing import IO, Any
 
 from numpy.typing import NDArray
 
-OUR_HEADER = re.compile(rb"(index,label|file,label|ImageId,Label)(\r?\n|,p\()")
+OUR_HEADER = re.compile(rb"((index|file),(label|prediction)|ImageId,Label)(\r?\n|,p\(| 0,)")
 
 
 def write_table(
@@ -26,6 +26,14 @@ def write_table(
     for index, best in enumerate(probabilities.argmax(axis=1).tolist()):
         chances = [f"{p:.6g}" for p in probabilities[index].tolist()] if with_probabilities else []
         writer.writerow([inert(files[index]) if files else index, names[best], *chances])
+
+
+def write_values(stream: IO[str], outputs: NDArray[Any], files: Sequence[str] = ()) -> None:
+    """For regression, a line for each sample: its file or its index, and then each of its (n, outputs) numbers."""
+    names = ["prediction"] if outputs.shape[1] == 1 else [f"prediction {i}" for i in range(outputs.shape[1])]
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(["file" if files else "index", *names])
+    writer.writerows([inert(files[index]) if files else index, *row] for index, row in enumerate(outputs))
 
 
 def write_kaggle(stream: IO[str], probabilities: NDArray[Any], classes: Sequence[str]) -> None:

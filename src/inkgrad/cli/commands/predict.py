@@ -49,12 +49,15 @@ def _write(table: TextIO, model: Path, data: str, proba: bool, format: Format) -
     from inkgrad.data import predictions
 
     loaded = inkgrad.load(model)
-    if loaded.classes is None:
-        raise InkgradError(f"{model} is not a classifier")
+    if loaded.classes is None and (proba or format == Format.kaggle or len(loaded.output_shape()) > 1):
+        raise InkgradError(f"{model} is not a classifier, and only a row of numbers for each sample can be written")
     columns = loaded.training.get("columns", ())
     samples = inkgrad.datasets.for_prediction(
         data, brightest=loaded.inputs.high, columns=columns, shape=loaded.inputs.shape
     )
+    if loaded.classes is None:
+        predictions.write_values(table, loaded.outputs(samples.x).reshape(len(samples.x), -1), samples.files)
+        return len(samples.x)
     probabilities = loaded.predict_proba(samples.x)
     if probabilities.shape != (len(samples.x), len(loaded.classes)):
         raise InkgradError(f"{model} does not give one class for each sample; a reader goes with `inkgrad read`")
