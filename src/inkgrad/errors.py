@@ -16,6 +16,10 @@ class IndexingError(InkgradError, IndexError):
     """An index lies outside its tensor."""
 
 
+class HabitError(InkgradError, AttributeError):
+    """A name from PyTorch, for which inkgrad has another way."""
+
+
 class DataError(InkgradError):
     """A data set or picture cannot be used as it is."""
 

@@ -5,7 +5,7 @@ by default, those that the model kept from its training.
 """
 
 from inkgrad.report.figures.accuracy import accuracies, calibration, confusion_matrix, per_class
-from inkgrad.report.figures.curves import learning_curves
+from inkgrad.report.figures.curves import learning_curves, rate_search
 from inkgrad.report.figures.pictures import images, mistakes, predictions, reading, weights
 from inkgrad.report.figures.style import COLOURS, blank
 from inkgrad.report.figures.sweeps import differences, ranking, response
@@ -23,6 +23,7 @@ __all__ = [
     "per_class",
     "predictions",
     "ranking",
+    "rate_search",
     "reading",
     "response",
     "weights",

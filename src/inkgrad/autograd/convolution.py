@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from inkgrad.autograd.functions import composite
+from inkgrad.autograd.functions import composite, concatenate, stack
 from inkgrad.autograd.tensor import Tensor, as_tensor
 from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.kernels.pooling import Pair
@@ -59,6 +59,21 @@ def upsample(x: Tensor, factor: Size) -> Tensor:
     (n, height, width, channels), (down, across) = images(x).shape, pair(factor, "scale_factor")
     repeated = x.reshape(n, height, 1, width, 1, channels).broadcast_to(n, height, down, width, across, channels)
     return repeated.reshape(n, height * down, width * across, channels)
+
+
+@composite
+def upsample_bilinear(x: Tensor, factor: Size) -> Tensor:
+    """Each new pixel lies on a straight line between the centres of the nearest old ones. The edges repeat."""
+    x = _floats(images(x))
+    for axis, count in enumerate(pair(factor, "scale_factor"), 1):
+        lines = x.swapaxes(0, axis)
+        earlier, later = (
+            concatenate(ends).swapaxes(0, axis) for ends in ([lines[:1], lines[:-1]], [lines[1:], lines[-1:]])
+        )
+        offsets = [(phase + 0.5) / count - 0.5 for phase in range(count)]
+        phases = [x + abs(offset) * ((earlier if offset < 0 else later) - x) for offset in offsets]
+        x = stack(phases, axis + 1).flatten(axis, axis + 1)
+    return x
 
 
 def images(x: Any) -> Tensor:

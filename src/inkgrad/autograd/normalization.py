@@ -1,4 +1,4 @@
-"""Batch normalisation, over the last axis."""
+"""Normalisation: of each channel (the last axis) over a batch, and of each sample by itself."""
 
 from inkgrad.autograd import randomness
 from inkgrad.autograd.cell import update_in_place
@@ -82,3 +82,23 @@ standardise_batch.op.derivative = _gradients  # type: ignore[attr-defined]
 
 def _follow(mean: Tensor, variance: Tensor, statistics: Tensor, momentum: Tensor, unbias: Tensor) -> list[Tensor]:
     return [mean + momentum * (statistics[0] - mean), variance + momentum * (statistics[1] * unbias - variance)]
+
+
+@composite
+def standardise_each(x: Tensor, axes: tuple[int, ...], eps: float, centre: bool) -> Tensor:
+    """Over these axes the mean square becomes 1 and, with `centre`, the mean 0."""
+    x, scale = _centred_and_scale(x, axes, eps, centre)
+    return x * scale
+
+
+def _centred_and_scale(x: Tensor, axes: tuple[int, ...], eps: float, centre: bool) -> tuple[Tensor, Tensor]:
+    x = x - x.mean(axes, True) if centre else x
+    return x, 1 / ((x * x).mean(axes, True) + eps).sqrt()
+
+
+def _each_gradient(dy: Tensor, y: Tensor, x: Tensor, axes: tuple[int, ...], eps: float, centre: bool) -> Tensor:
+    level = dy - dy.mean(axes, True) if centre else dy
+    return (level - y * (dy * y).mean(axes, True)) * _centred_and_scale(x, axes, eps, centre)[1]
+
+
+standardise_each.op.derivative = _each_gradient  # type: ignore[attr-defined]

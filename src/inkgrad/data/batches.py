@@ -7,21 +7,50 @@ import numpy as np
 
 from inkgrad.autograd import randomness
 from inkgrad.autograd.tensor import Tensor
-from inkgrad.data.dataset import as_dataset
+from inkgrad.data.dataset import Dataset, as_dataset
 from inkgrad.errors import InkgradError
 
 
-def batches(
-    samples: Any, batch_size: int = 64, *, shuffle: bool = True, rng: np.random.Generator | int | None = None
-) -> Iterator[tuple[Tensor, Tensor]]:
-    """One epoch of (x, y) tensors from a Dataset or an (x, y) pair. The last batch may be short.
+class Batches:
+    """(x, y) tensors. Each `for` is one epoch, shuffled afresh; `next` walks through an epoch of its own."""
 
-    Each call shuffles afresh, from `rng` or from the generator that `inkgrad.seed` sets.
+    def __init__(self, dataset: Dataset, batch_size: int, drop_last: bool, rng: np.random.Generator | None) -> None:
+        self.dataset, self.batch_size, self.drop_last, self.rng = dataset, batch_size, drop_last, rng
+        self._walk = iter(self)
+
+    def __len__(self) -> int:
+        whole, rest = divmod(len(self.dataset), self.batch_size)
+        return whole + (rest > 0 and not (self.drop_last and whole))
+
+    def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
+        x, y = self.dataset
+        order = np.arange(len(x)) if self.rng is None else self.rng.permutation(len(x))
+        for start in range(0, len(self) * self.batch_size, self.batch_size):
+            rows = order[start : start + self.batch_size]
+            yield Tensor(x[rows]), Tensor(y[rows])
+
+    def __next__(self) -> tuple[Tensor, Tensor]:
+        return next(self._walk)
+
+
+def batches(
+    samples: Any,
+    batch_size: int = 64,
+    *,
+    shuffle: bool = True,
+    drop_last: bool = False,
+    rng: np.random.Generator | int | None = None,
+) -> Batches:
+    """Mini-batches of a Dataset, an (x, y) pair, or a list with an (input, target) tuple for each sample.
+
+    The last batch may be short. The order comes from `rng`, or from the generator that `inkgrad.seed` sets.
     """
-    x, y = as_dataset(samples)
-    check_count(batch_size, "batch_size")
-    order = randomness.generator(rng).permutation(len(x)) if shuffle else np.arange(len(x))
-    return ((Tensor(x[rows]), Tensor(y[rows])) for rows in np.split(order, range(batch_size, len(x), batch_size)))
+    if isinstance(samples, Iterator):  # such as zip(x, y)
+        samples = list(samples)
+    if isinstance(samples, list) and samples and all(type(pair) is tuple and len(pair) == 2 for pair in samples):
+        samples = [[np.asarray(part) for part in side] for side in zip(*samples, strict=True)]
+    shuffler = randomness.generator(rng) if shuffle else None
+    return Batches(as_dataset(samples), check_count(batch_size, "batch_size"), drop_last, shuffler)
 
 
 def check_count(value: Any, name: str) -> int:

@@ -64,12 +64,15 @@ class Data:
             self.classes = tuple(str(name) for name in self.classes)
 
     def with_targets_as_given(self, shape: tuple[int, ...] = ()) -> "Data":
-        """For regression: if the classes are named by numbers, each target is that number again, in `shape`."""
+        """For regression: each target in `shape` and, if the classes are named by numbers, that number again."""
         try:
             values = np.array([float(name) for name in self.classes or ()], np.float32)
         except ValueError:
             return self
         parts = {name: part for name in ("train", "valid", "test") if (part := getattr(self, name)) is not None}
+        if self.classes is None and all(part.y.ndim == 1 for part in parts.values()):
+            shaped: dict[str, Any] = {name: Dataset(part.x, part.y.reshape(-1, *shape)) for name, part in parts.items()}
+            return replace(self, **shaped)
         if not all(
             part.y.dtype.kind == "i" and part.y.ndim == 1 and 0 <= part.y.min() <= part.y.max() < len(values)
             for part in parts.values()

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from inkgrad.autograd.functions import composite
-from inkgrad.autograd.tensor import Tensor, as_tensor
+from inkgrad.autograd.tensor import Tensor, as_tensor, checked_axes
 from inkgrad.errors import InkgradError
 from inkgrad.nn.module import Module
 
@@ -88,3 +88,23 @@ class GELU(Module):
 
     def settings(self) -> dict[str, Any]:
         return {"approximate": self.approximate}
+
+
+class Softmax(Module):
+    """exp(x), scaled to sum to 1 along the axis."""
+
+    def __init__(self, axis: int = -1, **habits: Any) -> None:
+        self.axis = checked_axes(axis, habits)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.softmax(self.axis)
+
+    def settings(self) -> dict[str, Any]:
+        return {"axis": self.axis}
+
+
+class LogSoftmax(Softmax):
+    """log(softmax(x)), as `nll_loss` takes."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x.log_softmax(self.axis)

@@ -6,16 +6,26 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from inkgrad.autograd.tensor import Tensor
-from inkgrad.errors import InkgradError, ShapeError
+from inkgrad.errors import IndexingError, InkgradError, ShapeError
 from inkgrad.nn.module import Module, tree
 
 
 class _Container(Module):
     def __init__(self, *layers: Any) -> None:
-        for layer in layers:
-            if isinstance(layer, type) or not callable(layer):
-                raise InkgradError(f"{type(self).__name__} takes layers, such as nn.ReLU(), and not {layer!r}")
-        self.layers = layers
+        self.layers = tuple(map(self._checked, layers))
+
+    def _checked(self, layer: Any) -> Any:
+        if isinstance(layer, type) or not callable(layer):
+            raise InkgradError(f"{type(self).__name__} takes layers, such as nn.ReLU(), and not {layer!r}")
+        return layer
+
+    def append(self, layer: Any) -> None:
+        self.layers = *self.layers, self._checked(layer)
+
+    def __setitem__(self, index: int, layer: Any) -> None:
+        if not -len(self) <= index < len(self):
+            raise IndexingError(f"there is no layer {index} among {len(self)}")
+        self.layers = tuple(self._checked(layer) if i == index % len(self) else old for i, old in enumerate(self))
 
     def __len__(self) -> int:
         return len(self.layers)

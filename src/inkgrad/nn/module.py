@@ -3,13 +3,14 @@
 import reprlib
 import textwrap
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from inkgrad.autograd.tensor import Tensor, as_tensor
 from inkgrad.autograd.trace import state, together
 from inkgrad.kernels.runtime.memory import Array, aligned
+from inkgrad.nn import habits
 
 
 class Parameter(Tensor):
@@ -47,6 +48,22 @@ class Module:
     def zero_grad(self) -> None:
         for parameter in self.parameters():
             parameter.grad = None
+
+    def freeze(self) -> Self:
+        """Stop training it: its weights, and the statistics of its BatchNorms, stay as they are."""
+        for parameter in self.parameters():
+            parameter.requires_grad = False
+        return self
+
+    def unfreeze(self) -> Self:
+        for parameter in self.parameters():
+            parameter.requires_grad = True
+        return self
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            habits.missing("Module", type(self).__name__, name)
 
     def arrays(self) -> dict[str, Array]:
         """Everything that a model file holds of it, by name. These are the arrays themselves, not copies."""

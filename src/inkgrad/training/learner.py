@@ -22,16 +22,16 @@ from inkgrad.files import PathLike
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.containers import Function
 from inkgrad.nn.inputs import Inputs
-from inkgrad.nn.losses import MSELoss, as_loss, is_built_in_loss
+from inkgrad.nn.losses import REGRESSION, as_loss, is_built_in_loss
 from inkgrad.nn.model import Model
 from inkgrad.nn.module import Module, Parameter, is_library, map_outputs, outputs_in, walk
-from inkgrad.training import checkpoint, health
+from inkgrad.training import checkpoint, health, lr_finder
 from inkgrad.training.augment import Augment
 from inkgrad.training.callbacks import Callback
 from inkgrad.training.checkpoint import name_of
 from inkgrad.training.explanation import Explainer
 from inkgrad.training.history import History
-from inkgrad.training.metrics import Metric, accuracy
+from inkgrad.training.metrics import Metric, accuracy, hits
 from inkgrad.training.progress import Progress
 from inkgrad.training.schedules import Schedule, constant
 from inkgrad.training.stepper import Setup, Stepper, checked_loss
@@ -92,9 +92,12 @@ class Learner:
         if own and trained and set(map(id, own)).isdisjoint(map(id, trained)):
             raise InkgradError("the optimizer holds none of this model's parameters; was it made for another?")
         # One output is a measurement, unless it is a logit for two classes.
-        measures = self.data.classes and (isinstance(self.loss, MSELoss) or len(self.data.classes) > 2)
+        given, classes = self.data, self.data.classes or ()
+        measures = len(classes) > 2 or (isinstance(self.loss, REGRESSION) and (classes or self.data.columns))
         if measures and (shape := self.output_shape()) in ((), (1,)):
             self.data, self._predictor = self.data.with_targets_as_given(shape), None
+        pairs = (given.train, self.data.train), (given.valid, self.data.valid), (given.test, self.data.test)
+        self._converted = [(old, new) for old, new in pairs if old is not new]
         self.metrics = _named([accuracy] if metrics is None and self._classifies() else metrics)
 
     # Training
@@ -142,6 +145,8 @@ class Learner:
         self.fits += 1
         self.train_seconds += time.perf_counter() - began
         return self.history
+
+    lr_find = lr_finder.lr_find
 
     def stop(self) -> None:
         """End the current fit once this epoch is over."""
@@ -214,7 +219,7 @@ class Learner:
         record: dict[str, Any] = {f"train_{name}": value for name, value in self._measure(outputs, labels).items()}
         if accuracy in self.metrics.values():  # a metric of the user's own may need the whole set
             name = next(name for name, metric in self.metrics.items() if metric is accuracy)
-            right = outputs_in(outputs)[0].argmax(-1) == labels
+            right = hits(outputs, labels)
             record["stretches"] = {name: [float(part.mean()) for part in np.array_split(right, stretches)]}
         return record
 
@@ -238,6 +243,7 @@ class Learner:
         """The loss and each metric on a Dataset or an (x, y) pair; by default, on the validation set."""
         if samples is None and self.data.valid is None:
             raise DataError("there is no validation set; pass the samples to evaluate, such as data.test")
+        samples = next((new for old, new in self._converted if old is samples), samples)
         x, y = as_dataset(self.data.valid if samples is None else samples)
         outputs = self._model().outputs(x)
         size, loss = 4096 if is_library(self.loss) else self.batch_size, 0.0  # a user's loss may need batches

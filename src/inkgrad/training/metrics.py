@@ -18,13 +18,23 @@ Metric = Callable[[Array, Array], Any]
 
 
 def accuracy(outputs: Any, labels: Any) -> float:
-    """The share of (n, classes) outputs whose largest is at the right label."""
+    """The share of (n, ..., classes) outputs whose largest is at the right label. Negative labels are left out.
+
+    Labels of the outputs' shape are soft, and their largest counts.
+    """
+    return float(np.mean(hits(outputs, labels)))
+
+
+def hits(outputs: Any, labels: Any) -> Array:
+    """Whether each answer that `accuracy` counts is right."""
     outputs, labels = (
         as_tensor(side).numbers() for side in (outputs[0] if isinstance(outputs, tuple) else outputs, labels)
     )
-    if outputs.ndim != 2 or labels.shape != outputs.shape[:1]:
+    if labels.shape == outputs.shape and labels.ndim > 1 and labels.shape[-1] > 1:
+        labels = labels.argmax(-1)
+    if outputs.ndim < 2 or labels.shape != outputs.shape[:-1]:
         raise ShapeError(f"accuracy needs (n, classes) outputs and (n,) labels, not {outputs.shape} and {labels.shape}")
-    return float(np.mean(outputs.argmax(1) == labels))
+    return (outputs.argmax(-1) == labels)[labels >= 0]
 
 
 @dataclass(frozen=True)

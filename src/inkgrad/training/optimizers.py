@@ -1,8 +1,9 @@
 """Optimizers: rules that turn gradients into new weights."""
 
+import copy
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -13,6 +14,8 @@ from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.kernels.runtime.memory import aligned
 from inkgrad.ops.node import FLOAT64
 from inkgrad.training import rules
+from inkgrad.training.clipping import clipped
+from inkgrad.training.groups import ParameterGroup
 
 
 class Optimizer:
@@ -20,6 +23,8 @@ class Optimizer:
 
     def __init__(self, parameters: Iterable[Tensor], lr: float) -> None:
         listed = [parameters] if isinstance(parameters, Tensor) else list(parameters)
+        if any(isinstance(group, dict) for group in listed):
+            raise InkgradError(f"{type(self).__name__} takes no parameter groups; only the built-in optimizers do")
         if not listed or not all(isinstance(parameter, Tensor) for parameter in listed):
             raise InkgradError("an optimizer needs the tensors to train, such as model.parameters()")
         self.parameters = list({id(parameter): parameter for parameter in listed}.values())
@@ -51,31 +56,81 @@ class Optimizer:
 
 
 class _RuleOptimizer(Optimizer):
-    """Applies a rule from `rules` to each parameter."""
+    """Applies a rule from `rules` to each parameter.
 
-    def __init__(self, parameters: Iterable[Tensor], lr: float, weight_decay: float, decay_biases: bool) -> None:
-        super().__init__(parameters, lr)
+    The parameters may come in groups, as [{"params": ..., "lr": ...}, ...], each with settings of its own. A group
+    keeps its share of `lr`, so a schedule or a new rate moves all together. With `max_grad_norm`, each step first
+    shortens the gradients as `clip_grad_norm_` does.
+    """
+
+    def __init__(
+        self, parameters: Iterable[Any], lr: float, weight_decay: float, decay_biases: bool, max_grad_norm: float | None
+    ) -> None:
+        listed: list[Any] = [parameters] if isinstance(parameters, Tensor) else list(parameters)
+        grouped = bool(listed) and all(isinstance(group, dict) for group in listed)
+        first, *others = listed if grouped else [{"params": listed}]
+        super().__init__(first.get("params", ()), lr)
         self.weight_decay, self.decay_biases = _within(weight_decay, math.inf, "weight_decay"), decay_biases
+        self.max_grad_norm = max_grad_norm
         self.memory: dict[str, Tensor] = {}  # such as "velocity.0", for parameter 0
+        self.groups: list[dict[str, Any]] = []  # each one's first parameter, share of lr and own settings
+        self._join(0, first)
+        for group in others:
+            self.add_param_group(group)
+
+    @property
+    def param_groups(self) -> list[ParameterGroup]:
+        return [ParameterGroup(self, index) for index in range(len(self.groups))]
+
+    def add_param_group(self, group: dict[str, Any]) -> None:
+        """Train more parameters, such as a new head's."""
+        added = Optimizer(group.get("params", ()), self.lr).parameters
+        if not set(added).isdisjoint(self.parameters):
+            raise InkgradError("a parameter cannot be in two of an optimizer's groups")
+        self._join(len(self.parameters), group)
+        self.parameters += added
+
+    def _join(self, first: int, group: dict[str, Any]) -> None:
+        self.groups.append({"first": first, "share": 1.0})
+        for name in sorted(group.keys() - {"params"}):
+            ParameterGroup(self, len(self.groups) - 1).own(name, group[name])
 
     def step(self) -> None:
         together(self.update, Tensor.number(self.lr, FLOAT64))
 
     def update(self, lr: Tensor) -> None:
         """`step`, at this rate."""
+        found = ((index, p.gradient()) for index, p in enumerate(self.parameters) if p.requires_grad)
+        gradients = {index: gradient for index, gradient in found if gradient is not None}
+        if self.max_grad_norm is not None:
+            gradients = dict(zip(gradients, clipped(list(gradients.values()), self.max_grad_norm)[0], strict=True))
+        starts, rule, rate = {group["first"]: group for group in self.groups}, self, lr
         for index, parameter in enumerate(self.parameters):
-            if parameter.requires_grad and (gradient := parameter.gradient()) is not None:
-                self._update(index, parameter, gradient, lr)
+            if group := starts.get(index):
+                rule, rate = self._for(group), lr if group["share"] == 1 else lr * group["share"]
+            if index in gradients:
+                rule._update(index, parameter, gradients[index], rate)
+
+    def _for(self, group: dict[str, Any]) -> Self:
+        """This optimizer with the group's settings, and the same memory."""
+        if len(group) == 2:
+            return self
+        rule = copy.copy(self)
+        rule.__dict__.update(group)
+        return rule
 
     def snapshot(self, scheduled: bool) -> Any:
         """Equal from one step to the next only if its update is the same, apart from a scheduled rate."""
-        return {**vars(self), "_lr": None if scheduled else self._lr, "parameters": len(self.parameters)}
+        copied = {"parameters": len(self.parameters), "groups": [dict(group) for group in self.groups]}
+        return {**vars(self), "_lr": None if scheduled else self._lr, **copied}
 
     def _update(self, index: int, weights: Tensor, gradient: Tensor, lr: Tensor) -> None:
         raise NotImplementedError
 
     def settings(self) -> dict[str, Any]:
-        return {"weight_decay": self.weight_decay, **({} if self.decay_biases else {"decay_biases": False})}
+        usual = {"decay_biases": True, "max_grad_norm": None, "groups": [{"first": 0, "share": 1.0}]}
+        unusual = {name: getattr(self, name) for name, value in usual.items() if getattr(self, name) != value}
+        return {"weight_decay": self.weight_decay, **copy.deepcopy(unusual)}
 
     def _decay(self, weights: Tensor) -> float:
         return self.weight_decay if self.decay_biases or weights.ndim > 1 else 0.0
@@ -103,15 +158,16 @@ class SGD(_RuleOptimizer):
 
     def __init__(
         self,
-        parameters: Iterable[Tensor],
+        parameters: Iterable[Any],
         lr: float = 0.1,
         momentum: float = 0.0,
         weight_decay: float = 0.0,
         *,
         nesterov: bool = False,
         decay_biases: bool = True,
+        max_grad_norm: float | None = None,
     ) -> None:
-        super().__init__(parameters, lr, weight_decay, decay_biases)
+        super().__init__(parameters, lr, weight_decay, decay_biases, max_grad_norm)
         self.momentum, self.nesterov = _within(momentum, 1, "momentum"), nesterov
 
     def _update(self, index: int, weights: Tensor, gradient: Tensor, lr: Tensor) -> None:
@@ -126,6 +182,40 @@ class SGD(_RuleOptimizer):
         return {"momentum": self.momentum, **({"nesterov": True} if self.nesterov else {}), **super().settings()}
 
 
+class RMSprop(_RuleOptimizer):
+    """g = gradient + weight_decay * weights
+    square = a running average of g**2, which keeps the share `alpha`; if `centered`, less the square of g's own
+    velocity = momentum * velocity + g / (sqrt(square) + eps)
+    weights -= lr * velocity
+    """
+
+    def __init__(
+        self,
+        parameters: Iterable[Any],
+        lr: float = 1e-2,
+        alpha: float = 0.99,
+        eps: float = 1e-8,
+        weight_decay: float = 0.0,
+        momentum: float = 0.0,
+        centered: bool = False,
+        *,
+        decay_biases: bool = True,
+        max_grad_norm: float | None = None,
+    ) -> None:
+        super().__init__(parameters, lr, weight_decay, decay_biases, max_grad_norm)
+        self.alpha, self.eps = _within(alpha, 1, "alpha"), _within(eps, math.inf, "eps")
+        self.momentum, self.centered = _within(momentum, 1, "momentum"), centered
+
+    def _update(self, index: int, weights: Tensor, gradient: Tensor, lr: Tensor) -> None:
+        names = ["square", *["mean"] * bool(self.centered), *["velocity"] * bool(self.momentum)]
+        kept = [self._remembered(f"{name}.{index}", weights.shape, weights.dtype) for name in names]
+        numbers = _numbers(self.alpha, self.eps, self._decay(weights), self.momentum)
+        update_in_place(rules.rmsprop, (bool(self.centered),), [weights, *kept], gradient, lr, *numbers)
+
+    def settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("alpha", "eps", "momentum", "centered")} | super().settings()
+
+
 class Adam(_RuleOptimizer):
     """g = gradient + weight_decay * weights
     mean, square = running averages of g and g**2, at the rates `betas`, corrected for starting at 0
@@ -134,15 +224,16 @@ class Adam(_RuleOptimizer):
 
     def __init__(
         self,
-        parameters: Iterable[Tensor],
+        parameters: Iterable[Any],
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 0.0,
         *,
         decay_biases: bool = True,
+        max_grad_norm: float | None = None,
     ) -> None:
-        super().__init__(parameters, lr, weight_decay, decay_biases)
+        super().__init__(parameters, lr, weight_decay, decay_biases, max_grad_norm)
         self.betas = _within(betas[0], 1, "betas[0]"), _within(betas[1], 1, "betas[1]")
         self.eps = _within(eps, math.inf, "eps")
 
@@ -167,15 +258,18 @@ class AdamW(Adam):
 
     def __init__(
         self,
-        parameters: Iterable[Tensor],
+        parameters: Iterable[Any],
         lr: float = 1e-3,
         betas: tuple[float, float] = (0.9, 0.999),
         eps: float = 1e-8,
         weight_decay: float = 0.01,
         *,
         decay_biases: bool = True,
+        max_grad_norm: float | None = None,
     ) -> None:
-        super().__init__(parameters, lr, betas, eps, weight_decay, decay_biases=decay_biases)
+        super().__init__(
+            parameters, lr, betas, eps, weight_decay, decay_biases=decay_biases, max_grad_norm=max_grad_norm
+        )
 
     def _decays(self, weights: Tensor) -> tuple[float, float]:
         return 0.0, self._decay(weights)
@@ -192,7 +286,7 @@ class Muon(AdamW):
 
     def __init__(
         self,
-        parameters: Iterable[Tensor],
+        parameters: Iterable[Any],
         lr: float = 1e-3,
         momentum: float = 0.95,
         weight_decay: float = 0.01,

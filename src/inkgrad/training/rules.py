@@ -3,6 +3,8 @@
 Rates and other settings come as float64 tensors, so that changing one compiles nothing.
 """
 
+from typing import Any
+
 from inkgrad.autograd.tensor import Tensor
 
 # A Newton-Schulz round takes each singular value s to A s + B s^3 + C s^5. These are Keller Jordan's numbers:
@@ -28,6 +30,17 @@ def nesterov(
     g, keep = _penalised(g, w, decay), keep.astype(w.dtype)
     velocity = flushed(keep * velocity + g)
     return [flushed(w - lr.astype(w.dtype) * (keep * velocity + g)), velocity]
+
+
+def rmsprop(w: Tensor, square: Tensor, *rest: Any) -> list[Tensor]:
+    *kept, g, lr, alpha, eps, decay, keep, centred = rest  # kept: the mean if centred, then any velocity
+    g, rate = flushed(_penalised(g, w, decay)), (1 - alpha).astype(w.dtype)
+    square = square + rate * (g * g - square)
+    square = square.masked_fill(square < 1e-34, 0)
+    means = [flushed(mean + rate * (g - mean)) for mean in kept[:centred]]
+    step = g / (((square - means[0] * means[0]).relu() if centred else square).sqrt() + eps.astype(w.dtype))
+    moved, *velocity = momentum(w, kept[-1], step, lr, keep) if kept[centred:] else descend(w, step, lr)
+    return [flushed(moved), square, *means, *velocity]
 
 
 def adam(

@@ -167,3 +167,18 @@ def _marked(curve: Curve) -> list[int]:
     """The points that end an epoch, or an even choice of them that has the last."""
     ends = [index for index, at in enumerate(curve) if at == int(at)]
     return ends[:: -math.ceil(len(ends) / _MOST_MARKERS) or 1]
+
+
+@styled
+def rate_search(search: Any) -> Figure:
+    """What `learner.lr_find()` returns: the loss at each learning rate, and the rate that it suggests."""
+    made, axes = blank()
+    axes.semilogx(search.rates, search.losses)
+    axes.axvline(search.suggestion, color=COLOURS[1], linewidth=1, linestyle="--")
+    lowest = search.losses.min()
+    if (
+        fall := search.losses[: search.losses.argmin() + 1].max() - lowest
+    ):  # where it blows up, the loss would flatten the rest of the curve
+        axes.set_ylim(lowest - 0.05 * fall, lowest + 1.3 * fall)
+    axes.set(xlabel="learning rate", ylabel="loss, smoothed", title=f"suggested rate: {search.suggestion:g}")
+    return made
