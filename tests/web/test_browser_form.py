@@ -75,6 +75,11 @@ def test_fields_are_filled_moved_resized_and_taken_back(new_tab, studio, api, ex
     drag(tab, (250, 450, 280, 470), "#form-sheet", COVER)
     drag(tab, (500, 500, 500, 700), "#form-sheet", COVER)
     press(tab, "Control+z")
+    tab.click("#add-check")
+    for name in ("a4", "a3"):
+        tab.locator("#fields").get_by_text(name).click()
+        tab.click("#field-earlier")
+        expect(tab.locator("#fields button").nth(2)).to_have_text(name)
     fields = form_file(tab)["field"]
     assert [(field["name"], field["max"]) for field in fields] == [(f"a{n}", 7) for n in range(1, 5)]
     assert fields[0]["box"] == pytest.approx([80, 350, 280, 470], abs=3)

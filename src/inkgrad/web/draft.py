@@ -40,7 +40,10 @@ class Draft:
                 "problem": None,
             }
             hints = self._pile.hints
-            shown["in_use"] = bool(self._form) and (hints.form, hints.form_files) == (self._form, self._used_files())
+            shown["in_use"] = bool(self._form) and (hints.form, hints.form_files) == (
+                self._tidied(),
+                self._used_files(),
+            )
             shown["rosters"] = {field["name"]: self._roster_of(field) for field in self._fields() if self._has(field)}
             if self._fields() and not shown["missing"]:
                 try:
@@ -82,7 +85,7 @@ class Draft:
                 if paths.setdefault(table[key], path) != path:
                     raise DataError(f"the studio cannot tell {path} from {paths[table[key]]}; rename one of them")
         with self._lock:
-            self._keep({"checks": []} | form, None, {})
+            self._keep(form, None, {})
 
     def edit(self, form: dict[str, Any]) -> None:
         _check_shape(form)
@@ -95,7 +98,7 @@ class Draft:
     def use(self) -> None:
         with self._lock:
             self._finished()
-            self._pile.set_hints(mode="form", form=self._form, form_files=self._used_files())
+            self._pile.set_hints(mode="form", form=self._tidied(), form_files=self._used_files())
 
     def remove(self) -> None:
         with self._lock:
@@ -127,9 +130,13 @@ class Draft:
         self._form, self._sheet, self._files = form, sheet, files
 
     def _finished(self) -> Form:
+        return Form.from_dict(self._tidied(), self._files)
+
+    def _tidied(self) -> dict[str, Any]:
+        """Without the checks that were begun and left blank."""
         if self._form is None:
             raise InkgradError("there is no form yet; make or open one first")
-        return Form.from_dict(self._form, self._files)
+        return self._form | {"checks": [check for check in self._form["checks"] if check.strip()]}
 
     def _fields(self) -> list[dict[str, Any]]:
         return self._form["field"] if self._form else []
@@ -162,7 +169,7 @@ def _check_shape(form: dict[str, Any]) -> None:
         json.dumps(form, allow_nan=False, ensure_ascii=False).encode()
     except (TypeError, ValueError) as error:
         raise DataError("a form holds only texts and finite numbers, and no dates") from error
-    checks, fields = form.get("checks", []), form.setdefault("field", [])
+    checks, fields = form.setdefault("checks", []), form.setdefault("field", [])
     if not isinstance(form.get("picture"), str):
         raise DataError('a form file names its picture, as in picture = "cover.jpg"')
     if not isinstance(checks, list) or not all(isinstance(check, str) for check in checks):

@@ -83,6 +83,12 @@ export function merge(form, [first, ...rest]) {
   return [first];
 }
 
+/** Move fields together by one place among the columns: -1 is earlier, and 1 later. */
+export function reorder(form, fields, step) {
+  const [moved, rest] = [true, false].map((kind) => form.field.filter((field) => fields.includes(field) === kind));
+  form.field = rest.toSpliced(Math.max(0, form.field.indexOf(moved[0]) + step), 0, ...moved);
+}
+
 /** What a field could be the total of, as sums by their titles: each numbered series, and all the other fields. */
 export function sums(form, total) {
   const others = form.field.filter((field) => field !== total).map((field) => field.name);

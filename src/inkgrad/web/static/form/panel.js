@@ -2,7 +2,7 @@
 
 import { byId, counted, hasKeyboard, make, setOptions, setText } from "../dom.js";
 import { complain, draft, edit, exchange, remember, save } from "./draft.js";
-import { fill, merge, renamed, series, split, stillFree, sums, addField } from "./fields.js";
+import { addField, fill, merge, renamed, reorder, series, split, stillFree, sums } from "./fields.js";
 
 const SETTINGS = ["pattern", "min", "max", "step"];
 const input = (name) => byId(`field-${name}`);
@@ -17,6 +17,7 @@ function shared(name) {
 export function showPanel() {
   const { form, selected, problem } = draft;
   byId("field").hidden = !selected.length;
+  input("earlier").disabled = input("later").disabled = !selected.length;
   byId("how").hidden = selected.length > 0;
   if (selected.length) showSettings();
   const free = stillFree(form, draft.sheet.boxes).length;
@@ -157,6 +158,8 @@ input("split").onclick = () => {
   if (Number.isInteger(count) && count > 1 && count <= 200) changeSelection((form) => split(form, draft.selected[0], count));
 };
 input("merge").onclick = () => changeSelection((form) => merge(form, draft.selected));
+input("earlier").onclick = () => edit((form) => reorder(form, draft.selected, -1));
+input("later").onclick = () => edit((form) => reorder(form, draft.selected, 1));
 input("remove").onclick = removeSelected;
 byId("accept-all").onclick = () => changeSelection((form) => stillFree(form, draft.sheet.boxes).map((box) => addField(form, [...box])));
 byId("add-check").onclick = () => {
