@@ -32,7 +32,7 @@ def main(epochs=3, samples=48_000):
         left.imshow(image, cmap="gray", aspect="auto")
         left.set_axis_off()
         right.imshow(chances, cmap="Blues", vmin=0, vmax=1, aspect="auto")
-        right.set(xticks=range(10), yticks=[], title="belief after each row")
+        right.set(xticks=range(10), yticks=[], title="belief by row")
         right.grid(False)
     figure.savefig("gru.png")
     return learner.as_model(), data.valid.x

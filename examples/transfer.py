@@ -33,7 +33,7 @@ def trained(model, data, epochs):
     return learner
 
 
-def main(epochs=30, samples=48_000):
+def main(epochs=80, samples=48_000):
     mnist, model = datasets.mnist(), network()
     trained(model, five_digits(mnist.train[:samples], 0), epochs=1)
 

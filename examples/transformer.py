@@ -64,7 +64,7 @@ def main(epochs=5, samples=5000):
     for row, tokens in enumerate(valid.x[:8].astype(int)):
         question = "".join(ALPHABET[token] for token in tokens[:5])
         axes.text(0, 0.9 - row / 8, complete(learner, question), family="monospace", size=12)
-    axes.set_title("Numbers that it never saw, completed")
+    axes.set_title("Numbers that it never saw, completed", loc="left")
     axes.set_axis_off()
     figure.savefig("transformer.png")
     return learner.as_model(), valid.x

@@ -88,6 +88,7 @@ def _cross_entropy_gradient(dy: Tensor, y: Tensor, logits: Tensor, *rest: Any) -
 _CROSS_ENTROPY = Op("cross_entropy", body=_cross_entropy, derivative=_cross_entropy_gradient)
 
 
+@composite
 def _surprise(log_chances: Tensor, shares: Tensor) -> Tensor:
     ruled_out = (shares == 0) & (log_chances == -math.inf)  # 0 * infinity would be NaN
     return -(log_chances.masked_fill(ruled_out, 0) * shares).sum(-1)
@@ -119,10 +120,15 @@ def binary_cross_entropy_with_logits(
     """-(pos_weight * targets * log(p) + (1 - targets) * log(1 - p)) * weight, where p = sigmoid(logits)."""
     logits, targets = _alike(logits, targets)
     if pos_weight is None:
-        losses = softplus(logits) - logits * targets
+        losses = _binary_surprise(logits, targets)
     else:
         losses = _weighted(targets * softplus(-logits), pos_weight) + (1 - targets) * softplus(logits)
     return _reduced(_weighted(losses, weight), reduction)
+
+
+@composite
+def _binary_surprise(logits: Tensor, targets: Tensor) -> Tensor:
+    return softplus(logits) - logits * targets
 
 
 @composite
@@ -136,7 +142,11 @@ softplus.op.derivative = lambda dy, y, x: dy * x.sigmoid()  # type: ignore[attr-
 
 def kl_div(log_chances: Any, targets: Any, *, reduction: str = "mean", log_target: bool = False) -> Tensor:
     """targets * (log(targets) - log_chances). The reduction "batchmean" gives the divergence of the mean sample."""
-    log_chances, targets = _alike(log_chances, targets)
+    return _divergence(*_alike(log_chances, targets), reduction, bool(log_target))
+
+
+@composite
+def _divergence(log_chances: Tensor, targets: Tensor, reduction: str, log_target: bool) -> Tensor:
     chances, logs = (targets.exp(), targets) if log_target else (targets, targets.where(targets != 0, 1).log())
     losses = chances * (logs - log_chances).where(chances != 0, 0)
     return losses.sum() / len(losses) if reduction == "batchmean" else _reduced(losses, reduction)
@@ -161,7 +171,12 @@ def huber_loss(predictions: Any, targets: Any, reduction: str = "mean", delta: f
     """Half the squared error up to an error of `delta`, and a straight line beyond, so that outliers pull less."""
     if not 0 < delta < math.inf:
         raise InkgradError(f"delta must be positive and finite, not {delta}")
-    error = abs(operator.sub(*_alike(predictions, targets)))
+    error = operator.sub(*_alike(predictions, targets))
+    return _huber(abs(error), error.operand(delta), reduction)
+
+
+@composite
+def _huber(error: Tensor, delta: Tensor, reduction: str) -> Tensor:
     return _reduced((0.5 * error * error).where(error < delta, delta * (error - 0.5 * delta)), reduction)
 
 

@@ -16,7 +16,12 @@ def relu(x: Any) -> Tensor:
 
 def leaky_relu(x: Any, negative_slope: float = 0.01) -> Tensor:
     """x where it is positive, and negative_slope * x elsewhere"""
-    return (x := as_tensor(x)).where(x > 0, x * negative_slope)
+    return _leak(x := as_tensor(x), x.operand(float(negative_slope)))
+
+
+@composite
+def _leak(x: Tensor, slope: Tensor) -> Tensor:
+    return x.where(x > 0, x * slope)
 
 
 @composite
