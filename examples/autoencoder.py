@@ -39,7 +39,7 @@ def main(epochs=3, samples=48_000):
 
     pairs = np.concatenate([valid[:10], learner.predict(valid[:10])])
     plots.images(pairs, ["original"] * 10 + ["redrawn"] * 10).savefig("autoencoder.png")
-    return learner.as_model(), valid
+    return model, valid
 
 
 if __name__ == "__main__":

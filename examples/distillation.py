@@ -36,7 +36,7 @@ def main(epochs=10, samples=48_000):
     axes.bar_label(axes.barh(list(models), errors, color=plots.COLOURS[0]), fmt=" %.1f%%")
     axes.set(xlabel="validation error, %", xmargin=0.12)
     figure.savefig("distillation.png")
-    return student, valid.x
+    return student.network, valid.x
 
 
 if __name__ == "__main__":

@@ -45,7 +45,7 @@ def main(epochs=2, samples=48_000):
     captions = [f"read as {label}" for label in before[:10]] + ["saliency"] * 10
     captions += [f"read as {label}" for label in after[:10]]
     plots.images(np.concatenate([images[:10], saliency, attacked[:10]]), captions).savefig("fgsm.png")
-    return learner.as_model(), images
+    return model, images
 
 
 if __name__ == "__main__":

@@ -35,7 +35,7 @@ def main(epochs=3, samples=48_000):
         right.set(xticks=range(10), yticks=[], title="belief by row")
         right.grid(False)
     figure.savefig("gru.png")
-    return learner.as_model(), data.valid.x
+    return model, data.valid.x
 
 
 if __name__ == "__main__":

@@ -40,7 +40,7 @@ def main(epochs=2, samples=48_000):
     learner.save("resnet.safetensors")
 
     plots.mistakes(learner, data.valid).savefig("resnet.png")
-    return learner.as_model(), data.valid.x
+    return model, data.valid.x
 
 
 if __name__ == "__main__":

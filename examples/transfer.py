@@ -47,7 +47,7 @@ def main(epochs=80, samples=48_000):
     runs["frozen body, new head"].save("transfer.safetensors")
 
     plots.learning_curves(runs, "accuracy").savefig("transfer.png")
-    return runs["frozen body, new head"].as_model(), data.valid.x
+    return model, data.valid.x
 
 
 if __name__ == "__main__":

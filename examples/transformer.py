@@ -67,7 +67,7 @@ def main(epochs=5, samples=5000):
     axes.set_title("Numbers that it never saw, completed", loc="left")
     axes.set_axis_off()
     figure.savefig("transformer.png")
-    return learner.as_model(), valid.x
+    return model, valid.x
 
 
 if __name__ == "__main__":

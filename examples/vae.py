@@ -42,7 +42,7 @@ def main(epochs=10, samples=48_000):
     codes = model.mean(model.encode(valid[:10].astype(np.float32))).numpy()
     walks = np.linspace(codes[:5], codes[5:], 10, axis=1, dtype=np.float32)
     plots.images(model.decode(walks).sigmoid().reshape(-1, 28, 28).numpy()).savefig("vae.png")
-    return learner.as_model(), valid
+    return model, valid
 
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def main(epochs=4, samples=48_000):
     learner.save("vit.safetensors")
 
     plots.learning_curves(learner).savefig("vit.png")
-    return learner.as_model(), data.valid.x
+    return model, data.valid.x
 
 
 if __name__ == "__main__":

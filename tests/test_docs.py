@@ -8,7 +8,7 @@ import pytest
 ROOT = Path(__file__).parents[1]
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/library.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/library.md", "docs/pytorch.md"])
 def test_the_examples_train_a_classifier(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}

@@ -173,6 +173,7 @@ def test_soft_targets_get_a_gradient_too_and_a_batch_with_nothing_to_learn_costs
         (lambda: nn.ConvTranspose2d(4, 2, 3)(np.ones((2, 4, 9, 9))), r"x.permute\(0, 2, 3, 1\)"),
         (lambda: nn.cross_entropy(np.ones((2, 4, 3)), LABELS), "the classes go last"),
         (lambda: nn.Conv2d(4, 4, 3, 1, 1, 2), "dilation= and groups= by name"),
+        (lambda: nn.scaled_dot_product_attention(*np.ones((3, 2, 2)), np.tri(2, dtype=int)), "mask != 0"),
         (lambda: nn.Softmax(dim=1), "axis="),
         (lambda: nn.BatchNorm2d, r"nn.BatchNorm\(channels\)"),
         (lambda: nn.ReLU().eval(), r"with nn.training\(\)"),

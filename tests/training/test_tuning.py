@@ -31,6 +31,7 @@ def test_each_group_has_its_own_settings_and_keeps_its_share_of_the_rate():
     for group in optimizer.param_groups:
         group["lr"] /= 2
     assert [group["lr"] for group in optimizer.param_groups] == pytest.approx([0.1, 0.01, 0.2])
+    assert optim.SGD([{"params": a, "lr": 0.02}, {"params": b, "lr": 0.5}]).lr == 0.5
     for groups, message in (([{"params": a, "betas": (0, 0)}], "cannot have betas"), ([{"params": a}] * 2, "two")):
         with pytest.raises(InkgradError, match=message):
             optim.SGD(groups)

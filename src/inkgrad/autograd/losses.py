@@ -38,7 +38,7 @@ def cross_entropy(
     if not isinstance(label_smoothing, int | float | np.number) or not 0 <= label_smoothing < 1:
         raise InkgradError(f"label_smoothing must be a number, at least 0 and below 1, not {label_smoothing}")
     logits = as_tensor(logits)
-    if logits.ndim > 1 and (labels.shape if isinstance(labels, Tensor) else np.shape(labels)) == logits.shape:
+    if logits.ndim > 1 and as_tensor(labels).shape == logits.shape:
         shares = logits.operand(labels) * (1 - label_smoothing) + label_smoothing / logits.shape[-1]
         return _reduced(_surprise(logits.log_softmax(), _weighted(shares, _class_weights(logits, weight))), reduction)
     extras = [] if weight is None else [_class_weights(logits, weight)]

@@ -6,7 +6,7 @@ from typing import Any
 from inkgrad.autograd import randomness
 from inkgrad.autograd.functions import arange, softmax, where
 from inkgrad.autograd.tensor import Tensor, as_tensor
-from inkgrad.errors import ShapeError
+from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.nn.layers import Dropout, Linear
 from inkgrad.nn.module import Module
 from inkgrad.nn.weights import Rng, check_sizes
@@ -117,6 +117,10 @@ def _weights(query: Tensor, key: Tensor, masks: list[Tensor], is_causal: bool, s
     """(..., queries, keys). Each row sums to 1, or is all 0 if the masks leave it no key."""
     scores = query @ key.mT * (query.shape[-1] ** -0.5 if scale is None else scale)
     for mask in masks:
+        if mask.dtype.kind not in "bf":
+            raise InkgradError(
+                f"a mask holds booleans, or floats to add to the scores, not {mask.dtype}; try mask != 0"
+            )
         scores = where(mask, scores, _NEVER) if mask.dtype == bool else (scores + mask).maximum(_NEVER)
     if is_causal:
         scores = where(arange(scores.shape[-2])[:, None] >= arange(scores.shape[-1]), scores, _NEVER)
@@ -126,7 +130,6 @@ def _weights(query: Tensor, key: Tensor, masks: list[Tensor], is_causal: bool, s
 def _allowed(mask: Any, name: str, *shapes: tuple[int, ...]) -> Tensor:
     """A mask of what is forbidden, as one of what is allowed."""
     mask = as_tensor(mask)
-    if mask.shape not in shapes or mask.dtype.kind not in "bf":
-        wanted = " or ".join(map(str, shapes))
-        raise ShapeError(f"{name} must be booleans or floats of shape {wanted}, not {mask.dtype} of {mask.shape}")
+    if mask.shape not in shapes:
+        raise ShapeError(f"{name} must have shape {' or '.join(map(str, shapes))}, not {mask.shape}")
     return ~mask if mask.dtype == bool else mask

@@ -23,7 +23,7 @@ class _Container(Module):
         self.layers = *self.layers, self._checked(layer)
 
     def __setitem__(self, index: int, layer: Any) -> None:
-        if not -len(self) <= index < len(self):
+        if isinstance(index, slice) or not -len(self) <= index < len(self):
             raise IndexingError(f"there is no layer {index} among {len(self)}")
         self.layers = tuple(self._checked(layer) if i == index % len(self) else old for i, old in enumerate(self))
 

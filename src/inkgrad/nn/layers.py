@@ -26,6 +26,8 @@ class Identity(Module):
 class Flatten(Module):
     """Merges the axes from `start` to `end`. At first that is (n, ...) -> (n, everything else)."""
 
+    axes = 1, -1
+
     def __init__(self, start: int = 1, end: int = -1, **habits: Any) -> None:
         self.axes = checked_axes((start, end), habits)
 
@@ -57,7 +59,7 @@ class Normalize(Module):
     """
 
     def __init__(self, mean: Any = 0.0, std: Any = 255.0) -> None:
-        means, stds = np.ravel(mean).astype(float), np.ravel(std).astype(float)
+        means, stds = (Tensor(given, dtype=float).numbers().ravel() for given in (mean, std))
         fit = means.size == stds.size > 0 or (1 in (means.size, stds.size) and means.size and stds.size)
         if not (fit and np.isfinite(means).all() and np.isfinite(stds).all() and stds.min() > 0):
             raise InkgradError(

@@ -17,6 +17,7 @@ class Loss(Module):
     """Takes the options of its `function`, which become its attributes."""
 
     function: ClassVar[Callable[..., Tensor]]
+    options: tuple[str, ...] = ()
 
     def __init__(self, *options: Any, **named: Any) -> None:
         try:

@@ -43,7 +43,8 @@ class _Cell(Module):
         self.weight_hh, self.bias_hh = initial((hidden_size, width), bias, "uniform", random)
 
     def forward(self, x: Tensor, state: Any = None) -> Any:
-        check_channels(x, self.input_size)
+        if x.shape[1:] != (self.input_size,):
+            raise ShapeError(f"{type(self).__name__} needs (n, {self.input_size}), not {x.shape}")
         before = _state(state, self.states, (x.shape[0], self.hidden_size))
         after = self.advance(linear(x, self.weight_ih, self.bias_ih), before)
         return after if self.states > 1 else after[0]

@@ -59,8 +59,8 @@ class _RuleOptimizer(Optimizer):
     """Applies a rule from `rules` to each parameter.
 
     The parameters may come in groups, as [{"params": ..., "lr": ...}, ...], each with settings of its own. A group
-    keeps its share of `lr`, so a schedule or a new rate moves all together. With `max_grad_norm`, each step first
-    shortens the gradients as `clip_grad_norm_` does.
+    keeps its share of `lr`, so a schedule or a new rate moves all together; if each has a rate, `lr` is the highest.
+    With `max_grad_norm`, each step first shortens the gradients as `clip_grad_norm_` does.
     """
 
     def __init__(
@@ -69,7 +69,8 @@ class _RuleOptimizer(Optimizer):
         listed: list[Any] = [parameters] if isinstance(parameters, Tensor) else list(parameters)
         grouped = bool(listed) and all(isinstance(group, dict) for group in listed)
         first, *others = listed if grouped else [{"params": listed}]
-        super().__init__(first.get("params", ()), lr)
+        rates = [group.get("lr") for group in (first, *others)]
+        super().__init__(first.get("params", ()), lr if None in rates else max(rates))
         self.weight_decay, self.decay_biases = _within(weight_decay, math.inf, "weight_decay"), decay_biases
         self.max_grad_norm = max_grad_norm
         self.memory: dict[str, Tensor] = {}  # such as "velocity.0", for parameter 0
