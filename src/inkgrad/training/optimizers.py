@@ -69,7 +69,7 @@ class _RuleOptimizer(Optimizer):
         listed: list[Any] = [parameters] if isinstance(parameters, Tensor) else list(parameters)
         grouped = bool(listed) and all(isinstance(group, dict) for group in listed)
         first, *others = listed if grouped else [{"params": listed}]
-        rates = [group.get("lr") for group in (first, *others)]
+        rates: list[Any] = [group.get("lr") for group in (first, *others)]
         super().__init__(first.get("params", ()), lr if None in rates else max(rates))
         self.weight_decay, self.decay_biases = _within(weight_decay, math.inf, "weight_decay"), decay_biases
         self.max_grad_norm = max_grad_norm
