@@ -26,8 +26,7 @@ _HOMES = {
     "data.dataset": ("Data", "Dataset", "split"),
     "errors": ("InkgradError",),
     "kernels.runtime.threads": ("get_threads", "set_threads"),
-    "nn.model": ("Model", "ensemble"),
-    "nn.modelfile": ("load",),
+    "nn.model": ("Model", "ensemble", "load", "save"),
     "reading": ("read",),
     "sweeps": ("sweep",),
     "training.augment": ("Augment",),
@@ -49,8 +48,7 @@ if TYPE_CHECKING:
     from inkgrad.data.dataset import Data, Dataset, split
     from inkgrad.errors import InkgradError
     from inkgrad.kernels.runtime.threads import get_threads, set_threads
-    from inkgrad.nn.model import Model, ensemble
-    from inkgrad.nn.modelfile import load
+    from inkgrad.nn.model import Model, ensemble, load, save
     from inkgrad.reading import read
     from inkgrad.sweeps import sweep
     from inkgrad.training.augment import Augment

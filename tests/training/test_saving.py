@@ -1,4 +1,7 @@
-import json
+import collections
+import dataclasses
+import itertools
+import random
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +14,7 @@ import inkgrad
 from inkgrad import Data, InkgradError, Learner, Tensor, nn, optim
 from inkgrad.callbacks import Callback, Checkpoint, EarlyStopping, WeightAverage
 from inkgrad.nn.inputs import Inputs
+from inkgrad.saving import modelfile
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"
 
@@ -104,9 +108,9 @@ def test_an_ensemble_saves_and_loads_as_one_model(digits, path):
 
 
 def rewritten(path, **changes):
-    with safetensors.safe_open(path, "numpy") as file:
-        header = json.loads(file.metadata()["inkgrad"]) | changes
-    return safetensors.numpy.save(safetensors.numpy.load_file(path), {"inkgrad": json.dumps(header)})
+    header, arrays = modelfile.read(path)
+    modelfile.write(path, header | changes, arrays)
+    return path.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -116,7 +120,7 @@ def rewritten(path, **changes):
         (lambda path: b"", "not an inkgrad model"),
         (lambda path: b"\x80\x04a pickle", "not an inkgrad model"),
         (lambda path: safetensors.numpy.save({"w": np.ones(3)}), "not an inkgrad model"),
-        (lambda path: rewritten(path, format_version=2), "newer inkgrad"),
+        (lambda path: rewritten(path, format_version=3), "newer inkgrad"),
         (lambda path: rewritten(path, inputs=7), "damaged"),
         (lambda path: rewritten(path, classes=["a", "b"]), "2 class names"),
         (
@@ -207,9 +211,107 @@ def test_resuming_with_other_settings_or_data_is_refused(digits, path):
         plain(Data(digits.valid)).fit(resume=path)
 
 
+@dataclasses.dataclass(slots=True)
+class Tally:
+    steps: int = 0
+
+
+class Wrapped:
+    """An optimizer inside another, with state of every usual kind."""
+
+    def __init__(self, parameters, log):
+        self.inner, self.tally, self.late, self.log = optim.Adam(parameters, 0.01), Tally(), None, log
+        self.flat = parameters[-1].data.reshape(-1)
+        self.chances = random.Random(0), np.random.RandomState(0), np.random.Generator(np.random.Philox(0))
+        self.counts, self.seen, self.phase = collections.Counter(), set(), self.early
+
+    def early(self):
+        return 1.0
+
+    def later(self):
+        return 0.5
+
+    def step(self):
+        self.tally.steps += 1
+        self.late, self.phase = self.late or Tally(), self.later if self.tally.steps > 3 else self.phase
+        self.late.steps += 2
+        self.counts[self.tally.steps % 3] += 1
+        self.seen.add(self.tally.steps)
+        noise = sum(chance.random() for chance in self.chances)
+        self.inner.lr = self.phase() * noise / (100 + self.late.steps + self.counts[0] + len(self.seen))
+        self.inner.step()
+        self.flat *= 0.99
+
+
+class Annealed(nn.Module):
+    def __init__(self):
+        self.linear, self.steps, self.rng, self.level = nn.Linear(3, 2), 0, np.random.default_rng(0), None
+
+    def forward(self, x):
+        if nn.is_training():
+            self.steps += 1
+            self.level = (x.mean(0) + (0 if self.level is None else self.level / 2)).detach()
+            x = x + self.level + self.rng.normal(size=3) / self.steps
+        return self.linear(x)
+
+
+class WarmingLoss:
+    calls = 0
+
+    def __call__(self, logits, labels):
+        self.calls += 1
+        return nn.cross_entropy(logits, labels) * self.calls
+
+
+TABLE = np.random.default_rng(0).normal(size=(8, 3)), np.arange(8) % 2
+
+
+def test_whatever_a_users_objects_hold_is_resumed(path):
+    def script(*extra, resume=None):
+        inkgrad.seed(0)
+        network = Annealed()
+        with (path.parent / "log").open("w") as log:
+            optimizer, callbacks = Wrapped(network.parameters(), log), [Checkpoint(path), *extra]
+            learner = Learner(TABLE, network, optimizer, WarmingLoss(), [], batch_size=4, callbacks=callbacks)
+            optimizer.learner, optimizer.place = learner, path
+            return bits(fitted(learner, 4, resume=resume))
+
+    expected = script()
+    with pytest.raises(KeyboardInterrupt):
+        script(Interrupt(5))
+    assert script(resume=path) == expected
+
+
+def small_learner(*callbacks):
+    network = nn.Linear(3, 2)
+    return Learner(TABLE, network, optim.Adam(network.parameters()), callbacks=callbacks)
+
+
+@pytest.mark.parametrize("held", [itertools.count(), (i for i in range(9))])
+def test_what_cannot_be_stored_is_refused_by_name(path, held):
+    (callback := Callback()).counter = {"a": held}
+    with pytest.raises(InkgradError, match=r"cannot store Callback.counter\['a'\].*state_dict"):
+        small_learner(callback).save_checkpoint(path)
+    assert not path.exists()
+
+
+def test_a_restore_that_fails_changes_nothing(path):
+    class Fussy(Callback):
+        def load_state_dict(self, state):
+            raise KeyError("best")
+
+    fitted(small_learner(Fussy()), 3).save_checkpoint(path)
+    learner = fitted(small_learner(Fussy()))
+    before = bits(learner), learner.step
+    with pytest.raises(InkgradError, match="best"):
+        learner.restore(path)
+    assert (bits(learner), learner.step, learner.optimizer.memory["count.0"].item()) == (*before, 1)
+
+
 def test_a_model_with_a_users_layer_loads_into_their_network(digits, path):
     learner = fitted(own_parts(digits, callbacks=[]))
-    learner.save(path)
+    with pytest.warns(UserWarning, match="only the weights"):
+        learner.save(path)
     with pytest.raises(InkgradError, match=r"your own Noise.*network="):
         inkgrad.load(path)
     model = inkgrad.load(path, network=perceptron(Noise(), Tensor.tanh))

@@ -14,7 +14,6 @@ import numpy as np
 
 from inkgrad.autograd.functions import composite
 from inkgrad.autograd.tensor import Tensor, as_tensor, sizes
-from inkgrad.autograd.trace import state
 from inkgrad.errors import InkgradError
 from inkgrad.ops.elementwise import MIX, UNIFORM
 from inkgrad.ops.node import INT64, float_type
@@ -92,14 +91,25 @@ def step_generator() -> np.random.Generator:
 def next_stream() -> Tensor:
     """64 random bits that nothing else has in this step. Outside training they come from the seeded generator."""
     if _state.key is None:
-        stream = _stream(Tensor(np.array(_fresh_key(), INT64)), 0)
-    else:
-        _state.key_tensor = Tensor(np.array(_state.key, INT64)) if _state.key_tensor is None else _state.key_tensor
-        _state.streams += 1
-        stream = _stream(_state.key_tensor, _state.streams)
-    if state.calls is not None:
-        state.calls.append((next_stream, (), stream))
-    return stream
+        return _stream(Tensor(np.array(_fresh_key(), INT64)), 0)
+    _state.key_tensor = Tensor(np.array(_state.key, INT64)) if _state.key_tensor is None else _state.key_tensor
+    _state.streams += 1
+    return _stream(_state.key_tensor, _state.streams)
+
+
+def streams_drawn() -> int:
+    """So far in this step, by `next_stream` and `step_generator`."""
+    return _state.streams
+
+
+@contextmanager
+def aside() -> Iterator[None]:
+    """What is drawn in this block leaves the seeded generator as it was."""
+    before, _state.generator = _state.generator, np.random.default_rng(0)
+    try:
+        yield
+    finally:
+        _state.generator = before
 
 
 def rand(*shape: Any, requires_grad: bool = False) -> Tensor:

@@ -382,7 +382,8 @@ class Tensor(Cell):
         return self.swapaxes(-2, -1)
 
     def broadcast_to(self, *shape: Any) -> Tensor:
-        return self if (shape := sizes(shape)) == self.shape else self.apply(movement.EXPAND, (shape,))
+        fits = (shape := sizes(shape)) == self.shape and state.calls is None  # a saved graph serves other sizes too
+        return self if fits else self.apply(movement.EXPAND, (shape,))
 
     def pad(self, widths: Any, value: float = 0) -> Tensor:
         """`widths` is a (before, after) pair for each axis, as in NumPy. One pair, or one number, serves for all."""

@@ -216,7 +216,7 @@ class _State(threading.local):
     recording = True  # whether operations go on the tape
     literal = False  # Python numbers are part of the graph: inside a derivative or an operation's body
     at_once = False  # every operation runs by itself, even inside a step
-    calls: list[Any] | None = None  # for the model file: each layer that is called, with its inputs and result
+    calls: Callable[..., Any] | None = None  # while a model is being saved, this calls each layer's `forward`
 
 
 memory, state = _Memory(), _State()

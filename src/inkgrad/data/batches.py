@@ -7,7 +7,7 @@ import numpy as np
 
 from inkgrad.autograd import randomness
 from inkgrad.autograd.tensor import Tensor
-from inkgrad.data.dataset import Dataset, as_dataset
+from inkgrad.data.dataset import Dataset, as_dataset, rows_of
 from inkgrad.errors import InkgradError
 
 
@@ -24,10 +24,11 @@ class Batches:
 
     def __iter__(self) -> Iterator[tuple[Tensor, Tensor]]:
         x, y = self.dataset
-        order = np.arange(len(x)) if self.rng is None else self.rng.permutation(len(x))
+        order = np.arange(len(y)) if self.rng is None else self.rng.permutation(len(y))
         for start in range(0, len(self) * self.batch_size, self.batch_size):
             rows = order[start : start + self.batch_size]
-            yield Tensor(x[rows]), Tensor(y[rows])
+            inputs: Any = tuple(map(Tensor, rows_of(x, rows))) if isinstance(x, tuple) else Tensor(x[rows])
+            yield inputs, Tensor(y[rows])
 
     def __next__(self) -> tuple[Tensor, Tensor]:
         return next(self._walk)

@@ -8,29 +8,33 @@ from numpy.typing import ArrayLike, NDArray
 
 from inkgrad.errors import DataError
 
+_FEW_INPUTS = 4  # where a tuple could be either, a longer one is samples
+
 
 class Dataset:
     """Inputs `x` and targets `y`, one row for each sample. Unpacks as `x, y = dataset`.
 
-    Images are (n, height, width) or (n, height, width, channels). uint8 pixels stay as they are, and
-    every other input becomes float32. Whole-number targets become int64, and the others float32.
+    Images are (n, height, width) or (n, height, width, channels). uint8 pixels stay as they are. Other integers,
+    in inputs or targets, become int64, and the rest float32. For a network with several inputs, `x` is a tuple.
     """
 
-    def __init__(self, x: ArrayLike, y: ArrayLike) -> None:
-        self.x = as_inputs(x)
+    def __init__(self, x: Any, y: ArrayLike) -> None:
         targets = _numbers(y, "targets")
         self.y: NDArray[Any] = np.ascontiguousarray(targets, np.float32 if targets.dtype.kind == "f" else np.int64)
-        if self.x.ndim < 2:
-            raise DataError(f"inputs need a row for each sample, as (n, features); got shape {self.x.shape}")
-        if len(self.x) != len(self.y):
-            raise DataError(f"there are {len(self.x)} inputs but {len(self.y)} targets")
-        if self.x.size == 0:
-            raise DataError(f"the data set is empty: its inputs have shape {self.x.shape}")
-        require_finite(self.x, "input")
+        columns = as_columns(x if _are_several(x, len(self.y)) or not isinstance(x, tuple) else list(x))
+        self.x: Any = columns if columns[1:] else columns[0]
+        if columns[0].ndim < 2 and not columns[1:]:
+            raise DataError(f"inputs need a row for each sample, as (n, features); got shape {columns[0].shape}")
+        for column in columns:
+            if len(column) != len(self.y):
+                raise DataError(f"there are {len(column)} inputs but {len(self.y)} targets")
+            if column.size == 0:
+                raise DataError(f"the data set is empty: its inputs have shape {column.shape}")
+            require_finite(column, "input")
         require_finite(self.y, "target")
 
     def __len__(self) -> int:
-        return len(self.x)
+        return len(self.x[0] if isinstance(self.x, tuple) else self.x)
 
     def __iter__(self) -> Any:
         return iter((self.x, self.y))
@@ -39,10 +43,11 @@ class Dataset:
         """The samples that a slice, a mask or a list of row numbers picks."""
         if isinstance(rows, int | np.integer):
             raise DataError(f"for one sample, use dataset.x[{rows}] and dataset.y[{rows}]")
-        return Dataset(self.x[rows], self.y[rows])
+        return Dataset(rows_of(self.x, rows), self.y[rows])
 
     def __repr__(self) -> str:
-        return f"Dataset({len(self):,} samples of {self.x.shape[1:]} {self.x.dtype})"
+        kinds = " and ".join(f"{x.shape[1:]} {x.dtype}" for x in as_columns(self.x))
+        return f"Dataset({len(self):,} samples of {kinds})"
 
 
 @dataclass
@@ -93,11 +98,31 @@ def as_dataset(samples: Any) -> Dataset:
     raise DataError(f"expected a Dataset or an (x, y) pair, not {type(samples).__name__}")
 
 
-def as_inputs(x: ArrayLike) -> NDArray[Any]:
-    """Return contiguous uint8 or float32, the two types that a network takes."""
-    inputs = _numbers(x, "inputs")
-    with np.errstate(over="ignore"):  # too large for float32: reported later as not finite
-        return np.ascontiguousarray(inputs, np.uint8 if inputs.dtype == np.uint8 else np.float32)
+def as_columns(x: Any) -> tuple[NDArray[Any], ...]:
+    """One input or a tuple of several, each contiguous and of a type that a network takes."""
+    columns = []
+    for given in x if isinstance(x, tuple) else [x]:
+        inputs = _numbers(given, "inputs")
+        stays = inputs.dtype == np.uint8 or (inputs.dtype == bool and isinstance(x, tuple))  # pixels, or a mask
+        with np.errstate(over="ignore"):  # too large for float32: reported later as not finite
+            columns.append(
+                np.ascontiguousarray(
+                    inputs, inputs.dtype if stays else np.int64 if inputs.dtype.kind in "iu" else np.float32
+                )
+            )
+    return tuple(columns)
+
+
+def rows_of(x: Any, rows: Any) -> Any:
+    return tuple(column[rows] for column in x) if isinstance(x, tuple) else x[rows]
+
+
+def _are_several(x: Any, samples: int) -> bool:
+    """Whether a tuple holds a network's inputs, and not the samples of one input."""
+    if not isinstance(x, tuple) or not x or not all(getattr(each, "shape", ()) for each in x):
+        return False
+    could_be_samples = len(x) == samples and len({each.shape for each in x}) == 1
+    return not could_be_samples or (x[0].ndim > 1 and len(x[0]) == samples <= _FEW_INPUTS)
 
 
 def require_finite(values: NDArray[Any], what: str) -> None:

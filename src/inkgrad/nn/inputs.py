@@ -1,7 +1,7 @@
 """What a model's training inputs were like, so that inputs of another kind get an error and not a guess."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from inkgrad.kernels.runtime.memory import Array
 
 MAX_INPUT_SIZE = 1 << 22  # numbers in one sample
 FAR = float(np.finfo(np.float32).max)
+_DTYPES = "float32", "uint8", "int64", "bool"
 
 
 class Limits(NamedTuple):
@@ -30,18 +31,80 @@ class Inputs:
     low: float = 0.0  # the training data's range
     high: float = 255.0
     limits: Limits = field(default_factory=Limits)
+    dtype: str = "float32"  # as the network got them in training; or "uint8", "int64" or "bool"
+    others: tuple["Inputs", ...] = ()  # of a network that takes several, those after the first
 
     def __post_init__(self) -> None:
         whole = all(type(size) is int and size > 0 for size in self.shape)
-        if not (self.shape and whole and math.prod(self.shape) <= MAX_INPUT_SIZE):
+        if not (whole and math.prod(self.shape) <= MAX_INPUT_SIZE):
             raise ShapeError(f"a sample may hold from 1 to {MAX_INPUT_SIZE:,} numbers; these have shape {self.shape}")
+        if self.dtype not in _DTYPES:
+            raise DataError(f"inputs are {', '.join(_DTYPES)}, and not {self.dtype!r}")
 
     @classmethod
-    def of(cls, x: Array) -> "Inputs":
-        """Describe a training set. Only images get limits: a table's new rows may hold anything."""
+    def of(cls, x: Array | tuple[Array, ...]) -> "Inputs":
+        """Describe a training set."""
+        first, *others = (
+            replace(cls._measured(each), dtype=_type_of(each)) for each in (x if isinstance(x, tuple) else [x])
+        )
+        return replace(first, others=tuple(others))
+
+    @classmethod
+    def of_example(cls, example: tuple[Array, ...]) -> "Inputs":
+        """A few samples give a shape and a scale, but no limits."""
+
+        def described(x: Array) -> Inputs:
+            low, high = (0.0, 255.0) if x.dtype == np.uint8 else (float(x.min()), float(x.max()))
+            return cls(x.shape[1:], *((0.0, 1.0) if 0 <= low <= high <= 1 else (low, high)), dtype=_type_of(x))
+
+        first, *others = map(described, example)
+        return replace(first, others=tuple(others))
+
+    @classmethod
+    def from_header(cls, facts: dict[str, Any]) -> "Inputs":
+        limits = Limits(**{name: float(value) for name, value in facts["limits"].items()})
+        others = tuple(map(cls.from_header, facts.get("others", ())))
+        dtype = facts.get("dtype", "float32")
+        return cls(tuple(facts["shape"]), float(facts["low"]), float(facts["high"]), limits, dtype, others)
+
+    def header(self) -> dict[str, Any]:
+        return {**vars(self), "limits": self.limits._asdict(), "others": [each.header() for each in self.others]}
+
+    @property
+    def each(self) -> tuple["Inputs", ...]:
+        return self, *self.others
+
+    def sample(self) -> tuple[tuple[tuple[int, ...], np.dtype[Any]], ...]:
+        """The shape and type of each input, in a batch of one."""
+        return tuple(((1, *each.shape), np.dtype(each.dtype)) for each in self.each)
+
+    def batches(self, values: Any) -> tuple[list[Array], bool]:
+        """`batch` for each input. Several come as a tuple."""
+        if not self.others:
+            x, single = self.batch(values)
+            return [x], single
+        if not isinstance(values, tuple | list) or len(values) != len(self.each):
+            shapes = " and ".join(str(each.shape) for each in self.each)
+            raise ShapeError(f"the model takes a tuple of {len(self.each)} inputs, whose samples have shapes {shapes}")
+        columns, singles = zip(*(each.batch(part) for each, part in zip(self.each, values, strict=True)), strict=True)
+        if len(set(map(len, columns))) > 1:
+            raise ShapeError(f"the inputs must be equally many, not {' and '.join(str(len(x)) for x in columns)}")
+        return list(columns), all(singles)
+
+    def type_for(self, x: Array) -> Any:
+        """What the network gets these as. Whole numbers reach one that was trained on whole numbers as those."""
+        if self.dtype == "int64" and (x.dtype.kind != "f" or _are_whole(x, -(2.0**62), 2.0**62)):
+            return np.int64
+        if x.dtype == np.uint8 or (self.dtype == "uint8" and x.dtype.kind in "iu" and _are_whole(x, 0, 255)):
+            return bool if self.dtype == "bool" else np.uint8
+        return bool if self.dtype == "bool" and x.dtype.kind != "f" else np.float32
+
+    @classmethod
+    def _measured(cls, x: Array) -> "Inputs":
+        """Only images get limits: a table's new rows may hold anything."""
         low, high, shape = float(x.min()), float(x.max()), x.shape[1:]
         border, span, flat = border_of(shape), high - low, x.reshape(len(x), -1)
-        if not (len(border) and span and (x.ndim > 2 or x.dtype == np.uint8 or shape == (784,))):
+        if not (len(border) and span and x.dtype != bool and (x.ndim > 2 or x.dtype == np.uint8 or shape == (784,))):
             return cls(shape, low, high)
         some = flat[:: max(1, len(x) // 1000)]
         limits = Limits(low - span / 4, high + span / 2)
@@ -103,9 +166,17 @@ class Inputs:
         return ours == theirs or (math.prod(ours) == math.prod(theirs) and 1 in (len(ours), len(theirs)))
 
 
+def _type_of(x: Array) -> str:
+    return x.dtype.name if x.dtype.name in _DTYPES else "int64" if x.dtype.kind in "iu" else "float32"
+
+
+def _are_whole(x: Array, low: float, high: float) -> bool:
+    return bool(low <= x.min() and x.max() <= high and (x.dtype.kind != "f" or not (x % 1).any()))
+
+
 def border_of(shape: tuple[int, ...]) -> Array:
     """The flat positions of an image's outermost pixels. None if a sample of this shape is no image."""
-    side = math.isqrt(shape[0])
+    side = math.isqrt(math.prod(shape))
     picture = (side, side) if shape == (side * side,) else shape
     if len(picture) not in (2, 3) or min(picture[:2]) < 8:
         return np.zeros(0, np.int64)

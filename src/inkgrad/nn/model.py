@@ -1,6 +1,7 @@
 """`Model`: a trained network with all that is needed to use it."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,19 +12,26 @@ from inkgrad.autograd.randomness import inference
 from inkgrad.autograd.steps import no_grad
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.autograd.trace import holding, state, together
-from inkgrad.errors import InkgradError, ShapeError
+from inkgrad.data.dataset import as_columns
+from inkgrad.errors import DataError, InkgradError, ModelFileError, ShapeError
 from inkgrad.files import PathLike
 from inkgrad.kernels.input_limits import survey
 from inkgrad.kernels.runtime.launch import tasks_for
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.kernels.runtime.views import View, reserve
-from inkgrad.nn.containers import Ensemble
-from inkgrad.nn.inputs import FAR, Inputs, border_of
-from inkgrad.nn.module import map_outputs, outputs_in
+from inkgrad.nn.containers import Ensemble, Function
+from inkgrad.nn.inputs import FAR, Inputs, Limits, border_of
+from inkgrad.nn.module import Module, map_outputs, outputs_in
 from inkgrad.ops.elementwise import RELU, SIGMOID, TANH
 from inkgrad.ops.node import INT64, Node, Op, ancestors
+from inkgrad.saving import modelfile
+from inkgrad.saving.architecture import Description, build
+from inkgrad.saving.probing import indexing_inputs
+from inkgrad.saving.recorder import Recorder
 
 _CHUNK = 200_000  # input numbers in one pass, so that memory does not grow with the batch
+_COLDEST = 1e-6  # of temperatures
+_NO_LIMITS = Limits()
 
 
 def _survey(node: Node, x: View) -> View:
@@ -45,6 +53,7 @@ class Model:
 
     `classes[i]` names label i; it is None for a network that does not classify. `training` says how it was
     made. Inputs of another shape, scale or polarity raise an error; `check=False` admits the last two.
+    Several inputs come as a tuple. Of several outputs, the first is the one that classifies.
     """
 
     network: Callable[..., Any]
@@ -58,6 +67,7 @@ class Model:
         outputs = self.outputs(images, check=check)
         if self.classes is None:
             return outputs
+        outputs = outputs_in(outputs)[0]
         return int(outputs.argmax()) if outputs.ndim == 1 else outputs.argmax(-1)
 
     def predict_names(self, images: Any, *, check: bool = True) -> Any:
@@ -68,7 +78,7 @@ class Model:
 
     def predict_proba(self, images: Any, *, check: bool = True) -> Array:
         """Each class's probability: the softmax of the outputs over the temperature."""
-        chances = self.outputs(images, check=check) / np.float32(self.temperature)
+        chances = outputs_in(self.outputs(images, check=check))[0] / np.float32(self.temperature)
         chances -= chances.max(-1, keepdims=True)
         np.exp(chances, out=chances)
         chances /= chances.sum(-1, keepdims=True)
@@ -76,11 +86,13 @@ class Model:
 
     def outputs(self, images: Any, *, check: bool = True) -> Any:
         """The network's raw outputs, such as logits. If it has several, they come as it returns them."""
-        x, single = self.inputs.batch(images)
-        rows, suspect = max(1, min(256, _CHUNK * len(x) // x.size)), False
+        columns, single = self.inputs.batches(images)
+        types = [each.type_for(x) for each, x in zip(self.inputs.each, columns, strict=True)]
+        x, suspect = columns[0], False
+        rows = max(1, min(256, _CHUNK * len(x) // sum(column.size for column in columns)))
         for start in range(0, len(x), rows):
-            tensors, verdicts = together(self._forward, x[start : start + rows])
-            suspect = suspect or any(verdicts.tolist())
+            tensors, verdicts = together(self._forward, [column[start : start + rows] for column in columns], types)
+            suspect = suspect or any(any(each.tolist()) for each in verdicts)
             if len(x) <= rows:
                 outputs = map_outputs(Tensor.share, tensors)
                 break
@@ -89,7 +101,7 @@ class Model:
             for whole, part in zip(outputs_in(outputs), outputs_in(tensors), strict=True):
                 whole[start : start + rows] = part.numbers()
         if suspect:
-            (self.inputs if check else Inputs(self.inputs.shape)).check(x)
+            self._check(columns, check)
         return map_outputs(lambda batch: batch[0], outputs) if single else outputs
 
     def activations(self, images: Any) -> list[Array]:
@@ -99,7 +111,9 @@ class Model:
             network = network[0]
 
         def named() -> list[Tensor]:
-            outputs = outputs_in(Model(network, self.inputs)._forward(self.inputs.batch(images)[0])[0])
+            columns = self.inputs.batches(images)[0]
+            types = [each.type_for(x) for each, x in zip(self.inputs.each, columns, strict=True)]
+            outputs = outputs_in(Model(network, self.inputs)._forward(columns, types)[0])
             if (trace := state.trace) is None or any(output._value.trace is not trace for output in outputs):
                 return []  # part of the network ran in Python
             nodes = ancestors(output.node for output in outputs)
@@ -113,28 +127,98 @@ class Model:
 
     def output_shape(self) -> tuple[int, ...]:
         """The shape of the network's (first) output for one sample."""
-        return outputs_in(self.outputs(np.zeros((2, *self.inputs.shape), np.uint8), check=False))[0].shape[1:]
+        blank = tuple(np.zeros((2, *each.shape), np.uint8) for each in self.inputs.each)
+        return outputs_in(self.outputs(blank if self.inputs.others else blank[0], check=False))[0].shape[1:]
+
+    def takes_indices(self) -> list[bool]:
+        """For each input, whether the network looks its numbers up in a table, as it would tokens."""
+        return indexing_inputs(self.network, self.inputs.sample())
 
     def save(self, path: PathLike) -> None:
-        """Write a model file, in one step or not at all."""
-        from inkgrad.nn.modelfile import save  # which is built on Model
+        """Write a model file, in one step or not at all. It warns if the file will need the network's code."""
+        if refusal := self.write(path):
+            warnings.warn(f"{path} holds only the weights: {refusal}", stacklevel=2)
 
-        save(self, path)
+    def write(self, path: PathLike, checkpoint: Any = None, extra: dict[str, Array] | None = None) -> str | None:
+        """A checkpoint is a model file with one more section, and more arrays. Returns why it needs code, if so."""
+        network = Description(as_network(self.network), self.inputs.sample())
+        facts = {"inputs": self.inputs.header(), "classes": self.classes, "temperature": self.temperature}
+        header = network.header | facts | {"training": self.training, "checkpoint": checkpoint}
+        modelfile.write(path, header, network.arrays | (extra or {}))
+        return network.refusal
 
     def __repr__(self) -> str:
         classes = "" if self.classes is None else f", {len(self.classes)} classes"
         return f"Model(inputs of shape {self.inputs.shape}{classes}, {self.network})"
 
-    def _forward(self, chunk: Array) -> tuple[Any, Tensor]:
+    def _check(self, columns: list[Array], check: bool) -> None:
+        for index, (inputs, x) in enumerate(zip(self.inputs.each, columns, strict=True)):
+            Inputs(inputs.shape).check(x)
+            try:
+                inputs.check(x)
+            except DataError:
+                if check and not self.takes_indices()[index]:  # tokens may only look like pixels
+                    raise
+
+    def _forward(self, chunks: list[Array], types: list[Any]) -> tuple[Any, list[Tensor]]:
         """The outputs, and whether `Inputs.check` should look at the inputs."""
-        x = Tensor.of(holding(np.array(chunk, np.uint8 if chunk.dtype == np.uint8 else np.float32, order="C")))
-        verdicts = x.apply(_SURVEY, self.inputs.limits)
+        inputs, verdicts, chunk = [], [], chunks[0]
+        for each, values, dtype in zip(self.inputs.each, chunks, types, strict=True):
+            inputs.append(x := Tensor.of(holding(np.array(values, dtype, order="C"))))
+            if dtype is np.float32 or each.limits != _NO_LIMITS:
+                verdicts.append((x if dtype is np.uint8 else x.astype(np.float32)).apply(_SURVEY, each.limits))
         with no_grad(), inference():
-            outputs = map_outputs(lambda output: Tensor(output), self.network(x))
+            outputs = map_outputs(lambda output: Tensor(output), self.network(*inputs))
         for output in outputs_in(outputs):
             if output.shape[:1] != chunk.shape[:1]:
                 raise ShapeError(f"the network must give a row for each sample, but {chunk.shape} gave {output.shape}")
         return outputs, verdicts
+
+
+def save(model: Any, path: PathLike, example: Any = None, *, classes: Any = ...) -> None:
+    """Write a Module or a function to a file that opens with no code. `example` is a batch, or a tuple of batches.
+
+    `classes` names the outputs, and None says that they are no classes. If it is not given, a network that turns
+    an image into one shorter row of numbers is taken to classify, and its classes are numbered.
+    """
+    if not isinstance(model, Model):
+        if example is None or isinstance(model, type) or not callable(model):
+            raise InkgradError("save takes a network, a path and a batch of inputs; for a Learner, call its save(path)")
+        batches = as_columns(map_outputs(lambda x: x.numpy() if isinstance(x, Tensor) else x, example))
+        if any(x.ndim < 2 - bool(index) or not x.size or len(x) != len(batches[0]) for index, x in enumerate(batches)):
+            raise ShapeError(f"the example needs a row for each sample, not shape {[x.shape for x in batches]}")
+        model, few = Model(model, Inputs.of_example(batches)), tuple(x[:2] for x in batches)
+        with Recorder(model.network).undone():
+            outputs = outputs_in(model.outputs(few if model.inputs.others else few[0], check=False))
+        shape, sample = outputs[0].shape[1:], model.inputs.shape
+        if classes is ...:
+            classifies = len(outputs) == len(shape) == 1 < shape[0] < math.prod(sample) and len(border_of(sample))
+            classes = range(shape[0]) if classifies else None
+        model.classes = None if classes is None else tuple(map(str, classes))
+        if model.classes is not None and shape[-1:] != (len(model.classes),):
+            raise ShapeError(f"there are {len(model.classes)} class names, but outputs of shape {shape}")
+    model.save(path)
+
+
+def load(path: PathLike, network: Module | None = None) -> Model:
+    """Open a model or a checkpoint. If you pass a `network`, that receives the saved weights."""
+    header, arrays = modelfile.read(path)
+    with modelfile.blaming(path, "the model's description"):
+        inputs, classes = Inputs.from_header(header["inputs"]), header["classes"]
+        names, temperature = None if classes is None else tuple(map(str, classes)), float(header.get("temperature", 1))
+        if not _COLDEST < temperature < 1 / _COLDEST:
+            raise ModelFileError(f"it has a temperature of {temperature}")
+        if network is None:
+            shape = modelfile.rehearse(network := build(header, arrays), inputs.sample())
+            if names is not None and shape[-1:] != (len(names),):
+                raise ModelFileError(f"it has {len(names)} class names, but outputs of shape {shape}")
+        else:
+            modelfile.fill(network, header, arrays)
+        return Model(network, inputs, names, dict(header["training"]), temperature)
+
+
+def as_network(model: Callable[..., Any]) -> Module:
+    return model if isinstance(model, Module) else Function(model, [])
 
 
 def ensemble(models: Sequence[Model]) -> Model:

@@ -35,10 +35,7 @@ class Module:
             return together(lambda: self(*inputs, **options))
         if len(inputs) != 1 or type(inputs[0]) is not Tensor:
             inputs = tuple(as_tensor(x) if _is_numbers(x, first=not index) else x for index, x in enumerate(inputs))
-        result = self.forward(*inputs, **options)
-        if state.calls is not None and not options:
-            state.calls.append((self, inputs, result))
-        return result
+        return self.forward(*inputs, **options) if state.calls is None else state.calls(self, inputs, options)
 
     def parameters(self) -> list[Tensor]:
         """Each learned tensor once, frozen ones included."""

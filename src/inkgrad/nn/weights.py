@@ -8,6 +8,7 @@ import numpy as np
 from inkgrad.autograd import randomness
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.errors import InkgradError, ShapeError
+from inkgrad.nn import allowance
 from inkgrad.nn.module import Parameter
 
 MAX_WEIGHTS = 1 << 28  # in one layer: a gigabyte
@@ -38,6 +39,7 @@ def check_sizes(shape: tuple[int, ...], most: int = MAX_WEIGHTS) -> tuple[int, .
         raise ShapeError(f"a layer's sizes must be positive whole numbers, not {shape}")
     if math.prod(map(int, shape)) > most:
         raise ShapeError(f"a layer of shape {shape} is past the limit of {most:,} weights")
+    allowance.charge(math.prod(map(int, shape)))
     return tuple(map(int, shape))
 
 

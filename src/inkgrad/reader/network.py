@@ -13,8 +13,7 @@ from inkgrad.autograd.steps import no_grad
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.data.pictures import Grey
 from inkgrad.nn.inputs import Inputs
-from inkgrad.nn.model import Model
-from inkgrad.nn.modelfile import load
+from inkgrad.nn.model import Model, load
 from inkgrad.reader.alphabet import CLASSES, DIGITS, FRAME_WIDTH, LINE_HEIGHT, OTHER
 from inkgrad.reader.confidence import calibrated
 from inkgrad.reader.decode import Frames, Guesses, guess

@@ -12,8 +12,7 @@ from inkgrad.data.pictures import Picture, Source, open_pages
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.files import PathLike
 from inkgrad.kernels.runtime.threads import work_alone
-from inkgrad.nn.model import Model
-from inkgrad.nn.modelfile import load
+from inkgrad.nn.model import Model, load
 from inkgrad.reader.alphabet import CLASSES
 from inkgrad.reader.annotate import save_annotated
 from inkgrad.reader.attempts import Recogniser

@@ -11,7 +11,7 @@ import numpy as np
 from inkgrad import datasets, nn, optim
 from inkgrad.data.dataset import Data, Dataset
 from inkgrad.kernels.runtime.memory import Array
-from inkgrad.nn.modelfile import load
+from inkgrad.nn.model import load
 from inkgrad.reader.alphabet import CLASSES
 from inkgrad.reader.examples import labelled_strips, mixed_lines
 from inkgrad.reader.network import SHIPPED_MODEL, line_network

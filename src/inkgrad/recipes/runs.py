@@ -13,8 +13,7 @@ from inkgrad.data.dataset import Data
 from inkgrad.data.formats.detect import paths_of
 from inkgrad.errors import InkgradError
 from inkgrad.files import claim, claim_free, is_stream
-from inkgrad.nn.model import Model
-from inkgrad.nn.modelfile import load
+from inkgrad.nn.model import Model, load
 from inkgrad.recipes import catalogue
 from inkgrad.recipes.recipe import Recipe
 from inkgrad.training.callbacks import Callback, Checkpoint

@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from inkgrad.errors import InkgradError
-from inkgrad.nn import modelfile
-from inkgrad.nn.model import Model
+from inkgrad.nn.model import Model, load
 from inkgrad.nn.module import Module
 from inkgrad.recipes.scoring import classifies
 from inkgrad.report.figures.curves import is_number, members_of, records
@@ -104,7 +103,7 @@ def _open(thing: Any) -> Any:
     if not isinstance(thing, str | os.PathLike):
         return thing
     if Path(thing).suffix.lower() != ".csv":
-        return modelfile.load(thing)
+        return load(thing)
     return Results.load(thing)
 
 

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 
 class Callback:
-    """Write the hooks that you need. Attributes that hold numbers and arrays go into checkpoints."""
+    """Write the hooks that you need. Its attributes go into checkpoints."""
 
     order = 0  # lower runs first
 

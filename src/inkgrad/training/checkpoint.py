@@ -11,12 +11,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from inkgrad.autograd.tensor import Tensor
-from inkgrad.data.dataset import Dataset
+from inkgrad.data.dataset import Dataset, rows_of
 from inkgrad.errors import ModelFileError
 from inkgrad.files import PathLike
 from inkgrad.kernels.runtime.memory import Array
-from inkgrad.nn import modelfile
-from inkgrad.nn.module import Module
+from inkgrad.nn.module import Module, is_library, outputs_in, walk
+from inkgrad.saving import modelfile
+from inkgrad.saving.architecture import check_fit
+from inkgrad.saving.snapshot import Snapshot, is_users
 from inkgrad.training.state import Codec
 
 if TYPE_CHECKING:
@@ -64,27 +66,34 @@ def learned_arrays(learner: Learner) -> list[Array]:
 
 
 def save(learner: Learner, path: PathLike) -> None:
-    codec = Codec(learner.parameters(), {})
+    model, parts = learner.as_model(), _parts(learner)
+    codec = _codec(learner, parts, {})
     for index, parameter in enumerate(_outside_the_model(learner)):
         codec.arrays[f"extra.{index}"] = parameter.data
     state = {
         "step": learner.step,
         "fits": learner.fits,
         "run": dataclasses.asdict(learner.run),
-        "optimizer": codec.dump(learner.optimizer),
-        "callbacks": {name: codec.dump(callback) for name, callback in _named_callbacks(learner).items()},
+        "learning": [parameter.requires_grad for parameter in learner.parameters()],
+        "parts": {name: [name_of(part), codec.dump(part, name_of(part))] for name, part in parts.items()},
     }
-    modelfile.save(learner.as_model(), path, state, codec.arrays)
+    model.write(path, state, codec.arrays)
 
 
 def restore(learner: Learner, path: PathLike) -> None:
     header, arrays = _read(path)
-    _apply(learner, header, arrays, path)
+    with modelfile.blaming(path, "the checkpoint"):
+        _apply(learner, header, arrays, same_run=False)
 
 
 def resume(learner: Learner, path: PathLike) -> None:
     """Called by `fit`. A script's earlier calls of `fit` are skipped, and the one that was cut short goes on."""
     header, arrays = _read(path)
+    with modelfile.blaming(path, "the checkpoint"):
+        _resume(learner, header, arrays)
+
+
+def _resume(learner: Learner, header: dict[str, Any], arrays: dict[str, Array]) -> None:
     state = header["checkpoint"]
     if state["fits"] > learner.fits:
         learner.run.skipped = learner.run.stopped = True
@@ -100,17 +109,20 @@ def resume(learner: Learner, path: PathLike) -> None:
     for name, (saved, given) in pairs.items():
         if saved != given:
             detail = "other training data" if name == "data" else f"{name} {saved}, not {given}"
-            raise ModelFileError(f"{path}: cannot resume: that run had {detail}")
-    _apply(learner, header, arrays, path)
-    learner.run.done, learner.run.stopped = state["run"]["done"], state["run"]["stopped"]
+            raise ModelFileError(f"cannot resume: that run had {detail}")
+    done, stopped = int(state["run"]["done"]), bool(state["run"]["stopped"])
+    _apply(learner, header, arrays, same_run=True)
+    learner.run.done, learner.run.stopped = done, stopped
 
 
 def checksum(dataset: Dataset) -> int:
     """Of all the targets and some of the inputs: enough to tell one training set from another."""
-    return zlib.crc32(
-        np.ascontiguousarray(dataset.x[:: max(1, len(dataset) // 256)]).data,
-        zlib.crc32(np.ascontiguousarray(dataset.y).data),
-    )
+    total = zlib.crc32(np.ascontiguousarray(dataset.y).data)
+    for x in outputs_in(rows_of(dataset.x, slice(None, None, max(1, len(dataset) // 256)))):
+        total = zlib.crc32(
+            np.ascontiguousarray(x, np.float32 if x.dtype.kind == "i" else None).data, total
+        )  # as in format 1
+    return total
 
 
 def name_of(thing: Any) -> str:
@@ -125,24 +137,65 @@ def _read(path: PathLike) -> tuple[dict[str, Any], dict[str, Array]]:
     return header, arrays
 
 
-def _apply(learner: Learner, header: dict[str, Any], arrays: dict[str, Array], path: PathLike) -> None:
-    state, codec = header["checkpoint"], Codec(learner.parameters(), arrays)
+def _apply(learner: Learner, header: dict[str, Any], arrays: dict[str, Array], same_run: bool) -> None:
+    """All of it or none. Only the same run takes what a script sets: library layers' settings, and what is frozen."""
+    state, parts = header["checkpoint"], _parts(learner)
+    if (saved := header["training"]["optimizer"]["type"]) != name_of(learner.optimizer):
+        raise ModelFileError(f"it was trained with {saved}, not {name_of(learner.optimizer)}")
+    step, history = int(state["step"]), [dict(epoch) for epoch in header["training"]["history"]]
+    if "parts" in state:  # a part of another class, such as a new loss, starts afresh
+        states = {name: held for name, (kind, held) in state["parts"].items() if kind == name_of(parts.get(name))}
+    else:
+        states = {"optimizer": state["optimizer"], **state["callbacks"]}
+    before = Snapshot({"parameters": learner.parameters(), **parts}, with_tensors=True)
     try:
-        if (saved := header["training"]["optimizer"]["type"]) != name_of(learner.optimizer):
-            raise ModelFileError(f"it was trained with {saved}, not {name_of(learner.optimizer)}")
-        modelfile.fill(learner.as_model().network, arrays)
+        modelfile.fill(learner.as_model().network, header, arrays, only_parameters="parts" in state)
+        if (count := len(state.get("learning", learner.parameters()))) != len(learner.parameters()):
+            raise ModelFileError(f"it has {count} parameters, and this learner has {len(learner.parameters())}")
         for index, parameter in enumerate(_outside_the_model(learner)):
+            check_fit(f"extra.{index}", arrays.get(f"extra.{index}"), parameter)
             parameter.data[...] = arrays[f"extra.{index}"]
-        codec.load(learner.optimizer, state["optimizer"])
-        for name, callback in _named_callbacks(learner).items():
-            codec.load(callback, state["callbacks"].get(name, {}))
-        learner.step, learner.history[:] = int(state["step"]), header["training"]["history"]
+        codec = _codec(learner, parts, arrays)
+        for name, part in parts.items():
+            if name in states:
+                settings = (
+                    dict(vars(part))
+                    if not same_run and isinstance(part, Module) and is_library(part, alone=True)
+                    else {}
+                )
+                codec.load(part, states[name])
+                for key, value in settings.items():
+                    setattr(part, key, value)
+        for parameter, learns in zip(learner.parameters(), state.get("learning", ()) if same_run else (), strict=False):
+            parameter.requires_grad = learns
         if state["run"]["schedule"] != "constant":
             learner.optimizer.lr = state["run"]["lr"]  # the peak, and not where the schedule had got to
-    except ModelFileError as error:
-        raise ModelFileError(f"{path}: {error}") from None
-    except modelfile.MALFORMED as error:
-        raise ModelFileError(f"{path}: the checkpoint is damaged ({error!r})") from error
+    except BaseException:
+        before.restore()
+        raise
+    learner.step, learner.history[:] = step, history
+
+
+def _parts(learner: Learner) -> dict[str, Any]:
+    """All that has state, by name: each layer by itself, the loss, the optimizer and the callbacks."""
+    parts = {f"network.{name}": part for name, part in walk(learner.model) if isinstance(part, Module)}
+    others = {"model": learner.model, "loss": learner.loss, "schedule": learner.schedule, "augment": learner.augment}
+    held = set(map(id, parts.values()))
+    parts |= {name: part for name, part in others.items() if id(part) not in held and _may_have_state(part)}
+    reached = Snapshot({"model": learner.model, "loss": learner.loss}).found.values()
+    held |= {id(inner) for part in parts.values() for _, inner in walk(part)}
+    captured = (part for part in reached if isinstance(part, Module) and id(part) not in held)  # as by a closure
+    parts |= {f"captured.{index}": part for index, part in enumerate(captured)}
+    return {"optimizer": learner.optimizer} | parts | _named_callbacks(learner)
+
+
+def _may_have_state(thing: Any) -> bool:
+    return isinstance(thing, Module) or is_users(type(thing))
+
+
+def _codec(learner: Learner, parts: dict[str, Any], arrays: dict[str, Array]) -> Codec:
+    others = {"learner": learner, "history": learner.history, "run": learner.run, "callbacks": learner.callbacks}
+    return Codec(learner.parameters(), others | parts, arrays)
 
 
 def _outside_the_model(learner: Learner) -> list[Tensor]:

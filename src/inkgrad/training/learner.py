@@ -16,7 +16,7 @@ from inkgrad.autograd.steps import no_grad
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.autograd.trace import together
 from inkgrad.data.batches import check_count
-from inkgrad.data.dataset import Data, Dataset, as_dataset, as_inputs
+from inkgrad.data.dataset import Data, Dataset, as_columns, as_dataset, rows_of
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.files import PathLike
 from inkgrad.kernels.runtime.memory import Array
@@ -204,7 +204,7 @@ class Learner:
 
     def _new_stepper(self, setup: Setup, keeps_gradients: bool) -> Stepper:
         """`data.train.x` and `y` may have been replaced by anything since the Dataset checked them."""
-        inputs = [as_inputs(x) for x in (setup.x if isinstance(setup.x, tuple) else [setup.x])]
+        inputs = as_columns(setup.x)
         targets = np.ascontiguousarray(setup.y, np.float32 if np.asarray(setup.y).dtype.kind == "f" else np.int64)
         if wrong := [len(x) for x in inputs if len(x) != len(targets) or not x.size]:
             raise DataError(f"there are {wrong[0]} inputs but {len(targets)} targets")
@@ -341,9 +341,12 @@ class Learner:
             or self._made_for[2:] != made_for[2:]
             or any(map(operator.is_not, self._made_for[:2], made_for))
         ):
-            same_inputs = known is not None and known.inputs.shape == x.shape[1:] and self._made_for[1].dtype == x.dtype
+            kinds = [(column.shape[1:], column.dtype) for column in outputs_in(x)]
+            same_inputs = known is not None and kinds == [
+                (old.shape[1:], old.dtype) for old in outputs_in(self._made_for[1])
+            ]
             known = Model(self.model, known.inputs if known and same_inputs else Inputs.of(x))
-            self._output_shape = outputs_in(known.outputs(x[:2], check=False))[0].shape[1:]
+            self._output_shape = outputs_in(known.outputs(rows_of(x, slice(2)), check=False))[0].shape[1:]
             self._predictor, self._made_for = known, made_for
             known.classes = self.classes
         return known

@@ -15,7 +15,7 @@ from PIL import Image
 
 from inkgrad import __version__
 from inkgrad.errors import InkgradError
-from inkgrad.nn.modelfile import load
+from inkgrad.nn.model import load
 from inkgrad.reader.network import SHIPPED_MODEL
 from inkgrad.web.app import create_app
 from inkgrad.web.drawing import DrawingReader

@@ -25,7 +25,7 @@ def eval(
 ) -> None:
     """Show a model's accuracy, per-class figures and confusion matrix."""
     from inkgrad.cli.drawing import printable
-    from inkgrad.nn.modelfile import load
+    from inkgrad.nn.model import load
     from inkgrad.recipes.scoring import samples_for
     from inkgrad.training.metrics import Scores
 
