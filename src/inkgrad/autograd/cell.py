@@ -145,7 +145,7 @@ class Cell:
         if array is None:  # another thread has just taken it back
             return self._value or self.read()
         private = private and array.flags.carray
-        if not private or (self._learns and not trusting and address(array) % 64):
+        if not private or (address(array) % 64 and array.dtype in FLOATS and not trusting):
             array = aligned(array, array.dtype)
         value = holding(array, self._learns)
         if self._learns:

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from inkgrad.fusion.simplify import NOTE
 from inkgrad.kernels.products import sparsity
 from inkgrad.kernels.runtime.views import Shape, View
+from inkgrad.ops.convolution import WINOGRAD
 from inkgrad.ops.elementwise import ADD, AFFINE, CAST, CONSTANT, GATE, MULTIPLY, NEGATE, RELU, SUBTRACT, Elementwise
 from inkgrad.ops.lookup import TAKE
 from inkgrad.ops.movement import PERMUTE, RESHAPE, WINDOW, whole
@@ -29,6 +30,7 @@ class Fused(NamedTuple):
     factor: Node | None = None
     parts: int = 1
     side: int | None = None  # of the scan: 0, or 1 for its transpose
+    squares: tuple[int, int] | None = None  # it is a convolution by Winograd's way, with this padding
     relu: bool = False
     pool: bool = False
 
@@ -77,6 +79,8 @@ class _Absorber:
             self.data.add(node)
         if op is PRODUCT:
             return self._product(node)
+        if op is WINOGRAD:
+            return Fused(self.made[inputs[0]], self.made[inputs[1]], squares=node.settings[1]).node(node)
         if inputs and node in self.pools.get(inputs[-1], ()) and (pooled := self._pooled(inputs[-1])):
             return Node(RESHAPE, (node.shape,), (Node(PART, (op is NOTE, pooled.shape, node.dtype), (pooled,)),))
         if op is NOTE:
@@ -133,6 +137,8 @@ class _Absorber:
             if term.size != node.size or (factor and factor.size > 1) or not (found := self._open(term)):
                 continue
             (fused, product), factor = found, factor and self.made[factor]
+            if fused.squares and (factor or node.op is SUBTRACT):
+                continue
             if other.size == node.size > product.shape[-1]:
                 if node.op is SUBTRACT:
                     factor = Node(NEGATE, (), (factor or Node(CONSTANT, (1, node.dtype), ()),))
@@ -148,7 +154,12 @@ class _Absorber:
             return self.pooled[images]
         n, height, width, channels = images.shape
         found = self._open(images, users=len(self.pools[images]))
-        if not found or found[0].side is not None or found[1].shape != (n * height * width, channels):
+        if (
+            not found
+            or found[0].side is not None
+            or found[0].squares
+            or found[1].shape != (n * height * width, channels)
+        ):
             return None
         k = found[0].a.shape[1]
         rows = Node(RESHAPE, ((n, height, width, k),), (found[0].a,))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from inkgrad.fusion.absorb import FUSED
 from inkgrad.kernels.layout import is_transposed
+from inkgrad.kernels.products import winograd
 from inkgrad.kernels.runtime.views import NeedsCopy, View, reserve
 from inkgrad.ops.elementwise import Elementwise
 from inkgrad.ops.movement import ASSEMBLE, PERMUTE, RESHAPE, inverse
@@ -60,6 +61,8 @@ def homes(nodes: Sequence[Node]) -> dict[Node, View]:
             )
         if node.op is FUSED:
             fused, columns = node.settings[0], home.axes()[-1]
+            if fused.squares:
+                winograd.strides(home)
             fits = not (fused.pool or fused.addend or fused.parts > 1) and columns in ((), ((node.shape[-1], 1),))
         elif node.op is ASSEMBLE:
             fits = sum(piece.size for piece in node.inputs) == node.size and bool([*map(home.window, node.settings[1])])

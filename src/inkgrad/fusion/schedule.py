@@ -11,7 +11,8 @@ from inkgrad.fusion.loops import Group, Member, place
 from inkgrad.fusion.placement import homes, inlined_nodes, unwrapped
 from inkgrad.kernels import layout
 from inkgrad.kernels.loops.loop import common_loops
-from inkgrad.kernels.products.matmul import left_operand, lies_in_lines, matmul
+from inkgrad.kernels.products import winograd
+from inkgrad.kernels.products.matmul import check_lines, left_operand, matmul
 from inkgrad.kernels.runtime.program import Call, Program, recorder, recording
 from inkgrad.kernels.runtime.views import Buffer, NeedsCopy, View, constant, reserve
 from inkgrad.ops.elementwise import CONSTANT, Elementwise
@@ -78,10 +79,10 @@ class _Scheduler:
         elif op is ASSEMBLE:
             self._assemble(node)
         elif op is FUSED:
-            self._multiply(node, *node.settings)
+            (self._convolve if node.settings[0].squares else self._multiply)(node, *node.settings)
         else:
             assert op.kernel is not None
-            operands = [self._contiguous(self.views[source]) for source in node.inputs]
+            operands = [self._fitted(op.reads, self.views[source]) for source in node.inputs]
             label = f"{op} {node.shape or node.inputs[0].shape}"
             self.views[node] = self._call(label, functools.partial(op.kernel, node, *operands), operands)
 
@@ -168,24 +169,41 @@ class _Scheduler:
     def _multiply(self, node: Node, fused: Fused) -> None:
         scanned = fused.side is not None
         a = self.views[fused.a][fused.side] if scanned else self._viewed(left_operand, self.views[fused.a])
-        b = self._viewed(lambda b: b if lies_in_lines(b) else None, self.views[fused.b]) or self._contiguous(
-            self.views[fused.b]
-        )
-        bias, addend, factor = (
-            None if x is None else self._contiguous(self.views[x]) for x in (fused.bias, fused.addend, fused.factor)
+        b, (bias, addend, factor) = (
+            self._fitted(check_lines, self.views[fused.b]),
+            self._whole(fused.bias, fused.addend, fused.factor),
         )
         out = self.homes.get(node) or reserve(node.shape, node.dtype)
         winners = reserve(node.shape, UINT8) if fused.pool else None
         self.views[node] = (out, winners) if winners else out
         options: Any = {"bias": bias, "relu": fused.relu, "winners": winners, "addend": addend, "factor": factor}
-        extras = {"skip zeros": scanned, "bias": bias, "relu": fused.relu, "max_pool": winners, "add": addend}
         rows = (*node.shape[fused.parts > 1 : -2], node.shape[-2] * (4 if winners else 1), b.shape[-2])
-        label = " + ".join([f"product {rows} @ {b.shape}", *(name for name, used in extras.items() if used)])
+        label = _label(
+            f"product {rows} @ {b.shape}", skip_zeros=scanned, bias=bias, relu=fused.relu, max_pool=winners, add=addend
+        )
         others = [view for view in (a.values, a.live, a.background, b, bias, factor) if view]
         self._call(label, lambda: matmul(a, b, out, k_parts=fused.parts, **options), [*others, *filter(None, [addend])])
         self._note(len(self.steps) - 1, [], [out.buffer])  # which may be another part of a buffer that it reads
         if addend and all(view.buffer is not addend.buffer for view in others):
             self.steps[-1] = self.steps[-1]._replace(addend=addend.buffer)  # type: ignore[union-attr]
+
+    def _convolve(self, node: Node, fused: Fused) -> None:
+        x, (w, bias, addend) = (
+            self._fitted(winograd.strides, self.views[fused.a]),
+            self._whole(fused.b, fused.bias, fused.addend),
+        )
+        self.views[node] = y = self.homes.get(node) or reserve(node.shape, node.dtype)
+        label = _label(f"winograd {x.shape} to {y.shape[3]}", bias=bias, relu=fused.relu, add=addend)
+        launch = functools.partial(winograd.convolve, x, w, y, fused.squares, bias, fused.relu, addend)  # type: ignore[arg-type]
+        self._call(label, launch, [view for view in (x, w, bias, addend) if view])
+        self._note(len(self.steps) - 1, [], [y.buffer])
+
+    def _whole(self, *nodes: Node | None) -> list[Any]:
+        return [None if node is None else self._contiguous(self.views[node]) for node in nodes]
+
+    def _fitted(self, check: Callable[[View], Any] | None, view: View) -> View:
+        """The view itself if it passes the check, and otherwise a contiguous copy."""
+        return self._contiguous(view) if check is None else self._viewed(lambda view: (check(view), view)[1], view)
 
     def _viewed(self, look: Callable[[View], Result], view: View) -> Result:
         try:
@@ -222,3 +240,7 @@ class _Scheduler:
         for buffer in written:
             first, last = self.written.get(buffer, (position, position))
             self.written[buffer] = [min(first, position), max(last, position)]
+
+
+def _label(name: str, **extras: Any) -> str:
+    return " + ".join([name, *(extra for extra, used in extras.items() if used)])

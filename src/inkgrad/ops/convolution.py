@@ -14,7 +14,7 @@ from inkgrad.kernels.products import pooled_gradients, winograd
 from inkgrad.kernels.runtime.views import Shape, View, single_stride
 from inkgrad.ops.elementwise import GATE
 from inkgrad.ops.movement import ASSEMBLE, Rearrangement
-from inkgrad.ops.node import PART, Node, Op, Tensor, Type, float_type, whole_numbers
+from inkgrad.ops.node import Node, Op, Tensor, Type, float_type, whole_numbers
 from inkgrad.ops.pooling import HALVING, UNPOOL, WINNERS
 from inkgrad.ops.products import PRODUCT
 
@@ -49,7 +49,7 @@ def _convolve(x: Tensor, w: Tensor, *rest: Any) -> Tensor:
     if bias and bias[0].shape != shape[3:]:
         raise ShapeError(f"the bias must have shape {shape[3:]}, not {bias[0].shape}")
     x, w = x.astype(dtype), w.astype(dtype)
-    y = x.apply(_WINOGRAD, (shape, g.padding), w) if _by_winograd(shape, w.shape, g) else _slide(_padded(x, g), w, g)
+    y = _by_squares(x, w, g.padding) if _by_winograd(shape, w.shape, g) else _slide(_padded(x, g), w, g)
     return functools.reduce(operator.add, bias, y)
 
 
@@ -69,6 +69,12 @@ def _checked(x: Shape, w: Shape, g: Geometry) -> Shape:
 
 def _by_winograd(y: Shape, w: Shape, g: Geometry) -> bool:
     return (w[:2], g.stride, g.dilation, g.groups) == ((3, 3), _ONE, _ONE, 1) and winograd.pays(y, w[2])
+
+
+def _by_squares(x: Tensor, w: Tensor, padding: Pair) -> Tensor:
+    (n, height, width, _), outputs = x.shape, w.shape[3]
+    shape = n, height + 2 * padding[0] - 2, width + 2 * padding[1] - 2, outputs
+    return x.apply(WINOGRAD, (shape, padding), w.pad([(0, 0)] * 3 + [(0, winograd.padded(outputs) - outputs)]))
 
 
 def _padded(x: Tensor, g: Geometry) -> Tensor:
@@ -102,11 +108,9 @@ def _by_group(patches: Tensor, groups: int) -> Tensor:
 def _gradients(dy: Tensor, y: Tensor, x: Tensor, w: Tensor, *rest: Any) -> tuple[Tensor, ...]:
     biases, g, wants_dx = len(rest) - 4, Geometry(*rest[-4:]), x.requires_grad
     x, w = x.astype(dy.dtype), w.astype(dy.dtype)
-    if _by_winograd(y.shape, w.shape, g):
-        both = dy.apply(_WINOGRAD_GRADIENTS, (g.padding, wants_dx), x, w)
-        parts = winograd.count_lanes(y.shape, w.shape[2]), *w.shape
-        return both.apply(PART, (0, x.shape, x.dtype)), both.apply(PART, (1, parts, x.dtype)), *[dy] * biases
-    pooled = _before_unpooling(dy) if (g.dilation, g.groups) == (_ONE, 1) else None
+    pooled = (
+        _before_unpooling(dy) if (g.dilation, g.groups) == (_ONE, 1) and not _by_winograd(y.shape, w.shape, g) else None
+    )
     if pooled is None or (wants_dx and not pooled_gradients.fills_vectors(w.shape)):
         return _input_gradient(dy, w, x.shape, g), _filter_gradient(dy, x, w.shape, g), *[dy] * biases
     (dz, winners), padded, (tall, wide, inputs, outputs) = pooled, _padded(x, g), w.shape
@@ -130,6 +134,8 @@ def _before_unpooling(dy: Tensor) -> tuple[Tensor, Tensor] | None:
 
 def _filter_gradient(dy: Tensor, x: Tensor, w: Shape, g: Geometry) -> Tensor:
     """patches.T @ dy"""
+    if _by_winograd(dy.shape, w, g):
+        return x.apply(WINOGRAD_GRADIENT, (g.padding,), dy)[:, :, : w[2], : w[3]]
     patches = _padded(x, g).apply(PATCHES, (w[:2], g.stride, g.dilation))
     if g.groups == 1:
         return (patches.reshape(-1, w[0] * w[1] * w[2]).T @ dy.reshape(-1, w[3])).reshape(w)
@@ -147,6 +153,8 @@ def _input_gradient(dy: Tensor, w: Tensor, x: Shape, g: Geometry) -> Tensor:
     With a stride, neighbouring inputs meet different taps. Each phase is then a convolution of its own.
     """
     (tall, wide, inputs, outputs), pieces, windows = w.shape, [], []
+    if _by_winograd(x, (tall, wide, outputs), g):
+        return _by_squares(dy, w[::-1, ::-1].mT, (2 - g.padding[0], 2 - g.padding[1]))
     turned = (
         w.reshape(tall, wide, inputs, g.groups, -1).permute(0, 1, 4, 3, 2).reshape(tall, wide, outputs // g.groups, -1)
     )
@@ -223,16 +231,12 @@ def _transposed_gradients(
 CONVOLUTION = Op("conv2d", body=_convolve, derivative=_gradients)
 TRANSPOSED_CONVOLUTION = Op("conv_transpose2d", body=_transposed, derivative=_transposed_gradients)
 
-_WINOGRAD = Op(
-    "winograd",
-    lambda x, w, shape, padding: (shape, x.dtype),
-    kernel=lambda node, x, w: winograd.convolve(x, w, *node.settings),
-    stored=False,
-)
-_WINOGRAD_GRADIENTS = Op(
-    "winograd_gradients",
-    lambda dy, *_: ((), dy.dtype),
-    kernel=lambda node, dy, x, w: winograd.gradients(dy, x, w, *node.settings),
+WINOGRAD = Op("winograd", lambda x, w, shape, padding: (shape, x.dtype), stored=False)
+WINOGRAD_GRADIENT = Op(
+    "winograd filter gradient",
+    lambda x, dy, padding: ((3, 3, winograd.padded(x.shape[3]), winograd.padded(dy.shape[3])), x.dtype),
+    kernel=lambda node, x, dy: winograd.filter_gradient(x, dy, *node.settings),
+    reads=winograd.strides,
     stored=False,
 )
 _POOLED_INPUT_GRADIENT = Op(

@@ -41,6 +41,7 @@ class Op:
     derivative: Callable[..., Any] | None = None
     body: Callable[..., Any] | None = None
     kernel: Callable[..., Any] | None = None
+    reads: Callable[[Any], Any] | None = None  # lets the kernel have views that are not contiguous, unless it raises
     stored: bool = True  # False for what only a derivative or the compiler makes
 
     def __post_init__(self) -> None:

@@ -292,8 +292,7 @@ class Learner:
         """
         parts = self.model, self.optimizer, self.loss
         kept = [(tensor, tensor.numbers().copy(), tensor._grad) for tensor in self.parameters()]
-        shared = {id(tensor): tensor for tensor in self.parameters()}
-        network, optimizer, loss = copy.deepcopy(parts, shared)
+        network, optimizer, loss = copy.deepcopy(parts, {id(tensor): tensor for tensor in self.parameters()})
         stepper = self._new_stepper(self._setup()._replace(network=network, optimizer=optimizer, loss=loss), False)
         try:
             stepper.start_epoch(np.arange(len(stepper.order)), self.seed, self.step, None)

@@ -11,7 +11,7 @@ from inkgrad.kernels.products import tiles
 from inkgrad.kernels.products.tiles import MAX_ROWS, MAX_VECTORS, SLIM_VECTORS, WORD
 from inkgrad.kernels.runtime.blocks import LANES
 from inkgrad.kernels.runtime.memory import Array
-from inkgrad.kernels.runtime.views import Steps, View, merged, single_stride
+from inkgrad.kernels.runtime.views import NeedsCopy, Steps, View, merged, single_stride
 
 _TASK_WORK = 2_500_000  # multiply-adds in a task, when there are plenty
 _SHARED_WORK = 20_000 * LANES  # fewer than this are done sooner than they are handed over
@@ -33,9 +33,10 @@ def left_operand(a: View) -> Left:
     return Left(a, _joined(stack), rows, columns)
 
 
-def lies_in_lines(b: View) -> bool:
-    """Whether a right operand can be read as it is: its rows or its columns must be contiguous."""
-    return any(_is_line(axis) for axis in b.axes()[-2:])
+def check_lines(b: View) -> None:
+    """A right operand can be read as it is if its rows or its columns are contiguous."""
+    if not any(_is_line(axis) for axis in b.axes()[-2:]):
+        raise NeedsCopy
 
 
 def offsets(steps: Iterable[tuple[int, int]]) -> Array:
@@ -79,7 +80,20 @@ def matmul(
         *(b.first_element(), offsets(b_columns if turned else b_rows), turned),
         *(bias, relu, winners, addend and addend.first_element(), factor, out.first_element(), offsets(out_rows)),
         _stack_offsets(a.stack, _joined(b_stack), _joined(out_stack)),
-        np.array([count, m, n, k, stack_parts, k_parts, *plan, apart], np.int64),
+        np.array(
+            [
+                count,
+                m,
+                n,
+                k,
+                stack_parts,
+                k_parts,
+                *plan,
+                apart,
+                0 if turned or len(b_rows) > 1 else single_stride(b_rows),
+            ],
+            np.int64,
+        ),
     )
 
 
@@ -90,7 +104,7 @@ def parts_of_k(m: int, n: int, k: int, weights_on_the_right: bool) -> int:
     and in the optimizer.
     """
     wanted, parts = _tasks_for(m, n, k), 1
-    follows_b = weights_on_the_right and k >= 2 * max(m, WORD) and n >= m
+    follows_b = weights_on_the_right and k >= max(2 * m, 6 * WORD) and n >= m
     while parts * 2 <= min(wanted, 16) and (k // parts > max(4 * WORD - 1, 8 * m) or (parts == 1 and follows_b)):
         parts *= 2
     return parts

@@ -36,7 +36,7 @@ MAX_ROWS = 1024  # in a task, so that its running sums fit in scratch
 _PANEL = 8192  # numbers
 # The widest tile, in vectors, and the height of the two-vector tile: as large as the registers allow.
 MAX_VECTORS = 4 if REGISTERS == 32 else 3
-_TALL = 8 if REGISTERS == 32 else 4
+TALL = 8 if REGISTERS == 32 else 4
 # Where A has zeros, a tile of one row skips them all. It needs this many vectors to keep the multipliers busy.
 SLIM_VECTORS = 8
 
@@ -73,7 +73,20 @@ def multiply(
     filled = _share_filled(live, m, down, inner) if given(live) else 1.0
     for layer in range(*share(stack_part, stack_parts, count, 1)):
         starts, left = stack + 3 * layer, first
-        operands = a + starts[0], rows, columns, live, filled < 0.8, background, b + starts[1], b_lines, turned, m, n
+        operands = (
+            a + starts[0],
+            rows,
+            columns,
+            live,
+            filled < 0.8,
+            background,
+            b + starts[1],
+            b_lines,
+            turned,
+            sizes[10],
+            m,
+            n,
+        )
         finish = bias, relu, winners, addend, factor, out, starts[2] + k_part * apart, out_rows
         while left < right:
             vectors = (right - left + LANES - 1) // LANES
@@ -85,9 +98,9 @@ def multiply(
             if vectors == 1:
                 _strip(zeros(a, 8, 1), scratch, operands, finish, down, inner, left, right)
             elif vectors == 2:
-                _strip(zeros(a, _TALL, 2), scratch, operands, finish, down, inner, left, right)
+                _strip(zeros(a, TALL, 2), scratch, operands, finish, down, inner, left, right)
             elif vectors == 3:
-                _strip(zeros(a, _TALL, 3), scratch, operands, finish, down, inner, left, right)
+                _strip(zeros(a, TALL, 3), scratch, operands, finish, down, inner, left, right)
             else:
                 _strip(zeros(a, 4, MAX_VECTORS), scratch, operands, finish, down, inner, left, right)
             left += vectors * LANES
@@ -109,25 +122,28 @@ def _strip(
     blank: Any, scratch: Floats, operands: Any, finish: Any, down: Any, inner: Any, left: int, right: int
 ) -> None:
     """Compute the rows `down` of one strip of columns, as wide as the tile `blank`."""
-    a, rows, columns, live, skips, background, b, b_lines, turned, m, n = operands
+    a, rows, columns, live, skips, background, b, b_lines, turned, b_pitch, m, n = operands
     bias, relu, winners, addend, factor, out, out_start, out_rows = finish
     height, width = shape(blank)
     depth, wanted = WORD if height == 1 else _PANEL // width // WORD * WORD, right - left
     padded_m = (m + WORD - 1) // WORD * WORD
-    panel, running = scratch, scratch + _PANEL
+    running = scratch + _PANEL
     total = zero_row(blank)
     plus = load(blank, bias + left, wanted) if given(bias) else zero_row(blank)
 
     for start in range(inner[0], inner[1], depth):
         stop = min(start + depth, inner[1])
-        if turned:
+        panel, pitch = scratch, width
+        if b_pitch and wanted >= width and down[1] - down[0] <= 2 * height:  # too few tiles to repay a copy
+            panel, pitch = b + (start * b_pitch + left), b_pitch
+        elif turned:
             _turn(panel, width, b + start, b_lines + left, stop - start, wanted)
         else:
             for i in range(start, stop):
                 store(panel + (i - start) * width, load(blank, b + (b_lines[i] + left), wanted), ALL)
         # The background would fill A's zeros. It adds its multiple of B's column sums to every row, so add that.
         for i in range(stop - start if given(background) and background[0] else 0):
-            total += load(blank, panel + i * width, ALL)
+            total += load(blank, panel + i * pitch, ALL)
 
         for top in range(down[0], down[1], height):
             saved = running + (top - down[0]) * width
@@ -140,11 +156,11 @@ def _strip(
                     while bits:
                         i = first + lowest_bit(bits)
                         bits &= bits - np.uint64(1)
-                        row = load(blank, panel + (i - start) * width, ALL)
+                        row = load(blank, panel + (i - start) * pitch, ALL)
                         tile = add_outer(tile, a, rows + top, columns[i], row)
             else:
                 for i in range(start, stop):
-                    row = load(blank, panel + (i - start) * width, ALL)
+                    row = load(blank, panel + (i - start) * pitch, ALL)
                     tile = add_outer(tile, a, rows + top, columns[i], row)
             if stop < inner[1]:
                 store_rows(saved, tile, width, ALL, ALL)

@@ -10,9 +10,7 @@ import numpy as np
 
 from inkgrad.kernels.runtime.compiler import compile_native
 from inkgrad.kernels.runtime.memory import Array
-from inkgrad.kernels.runtime.pointers import Floats, Ints
-from inkgrad.kernels.runtime.program import recorder, submit
-from inkgrad.kernels.runtime.scheduler import WORDS, address_of, run_alone
+from inkgrad.kernels.runtime.program import submit
 from inkgrad.kernels.runtime.views import View
 
 _TASK_SIZE = 16_384  # elements: less than this is not worth handing to another thread
@@ -68,22 +66,3 @@ def tasks_for(elements: int, most: int = 64) -> int:
 @functools.lru_cache(maxsize=1024)
 def _number(number: float, dtype: Any) -> Array:
     return np.array([number], dtype)
-
-
-def side_by_side(lanes: int, work: Callable[[int], object]) -> None:
-    """Give each thread a whole chain of kernels, `work(lane)`, so that what one writes is in cache for the next."""
-    if lanes == 1:
-        work(0)
-        return
-    starts = [0]
-    with recorder().aside() as calls:
-        for lane in range(lanes):
-            work(lane)
-            starts.append(len(calls) * WORDS)
-    _run_lane(lanes, recorder().nested(calls), np.array(starts, np.int64))
-
-
-@Kernel
-def _run_lane(task: int, scratch: Floats, calls: Ints, starts: Ints) -> None:
-    for start in range(starts[task], starts[task + 1], WORDS):
-        run_alone(calls + start, address_of(scratch))

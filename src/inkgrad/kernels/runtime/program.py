@@ -47,11 +47,6 @@ class Recording:
         self.tables += words
         return View(self.own, np.dtype(np.int64), (), (), HEADER + len(self.tables) - len(words))
 
-    def nested(self, calls: Sequence[Call]) -> View:
-        """A table of calls, for the next call to make."""
-        self._touched.update(*(call.buffers for call in calls))
-        return self.table([word for call in calls for word in call.words])
-
     @contextmanager
     def aside(self) -> Iterator[list[Call]]:
         """The calls made in this block end up in the list, and not in the recording."""
@@ -120,13 +115,13 @@ class Program:
         """Run it one call at a time, and return the seconds that each took."""
         words, workspace, seconds = self.words.copy(), self._workspace(), []
         bases = self._bases(address(words), address(workspace), *map(address, arguments))
-        for call in (-1, -1, *range(len(self.labels))):  # the first two make no call: they patch, and time the launch
+        for call in (*[-1] * 8, *range(len(self.labels))):  # the first make no call: they patch, and time a launch
             words[CALLS : CALLS + 2] = self.words[CALLS] + call * WORDS, call >= 0
             began = time.perf_counter()
             threads.run(address(words), bases, None, 1, self.tasks)
             seconds.append(time.perf_counter() - began)
             words[PATCH_COUNT] = 0
-        return [max(0, each - seconds[1]) for each in seconds[2:]]
+        return [max(0, each - min(seconds[:8])) for each in seconds[8:]]
 
     def _workspace(self) -> Array:
         workspace = _local.workspace

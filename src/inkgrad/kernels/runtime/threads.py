@@ -19,7 +19,7 @@ from inkgrad.kernels.runtime.memory import address, aligned, empty
 
 MAX_THREADS = 256
 MOST_BY_DEFAULT = 8  # small networks have too few tasks for more
-SCRATCH = 1 << 18  # numbers that a task may use as it likes; sized for float64
+SCRATCH = 1 << 20  # numbers that a task may use as it likes; sized for float64
 
 if sys.platform == "win32":
     _give_up_core = ctypes.windll.kernel32.SwitchToThread

@@ -75,10 +75,6 @@ class View(NamedTuple):
                 axes[axis], shift = ((count, stride * step),), shift + start * stride
         return self.with_axes(axes, shift)
 
-    def part(self, start: int, stop: int) -> "View":
-        """self[start:stop]"""
-        return self.window([(start, stop - start, 1)])
-
     def first_element(self) -> "View":
         """For a kernel that is told the strides in another way."""
         return View(self.buffer, self.dtype, (), (), self.offset)
