@@ -65,16 +65,22 @@ class Cell:
         trace = state.trace
         if trace is None:
             return together(self.apply, op, settings, *others)
-        value = self._value or self.read()
-        values = [value]
-        key = [op, settings, state.recording, value.node if value.trace is trace else trace.node_of(value)]
-        for other in others:
-            value = other._value or other.read()
-            values.append(value)
-            key.append(value.node if value.trace is trace else trace.node_of(value))
-        node = trace.last = trace.last.next.get(tuple(key)) or self._first_time(trace, tuple(key))
-        tensor = _new(self.result_type)
-        tensor._value = value = Value(node, trace)
+        # Every step of every model spends its Python here, so the usual one or two inputs are spelled out.
+        a = self._value or self.read()
+        first = a.node if a.trace is trace else trace.node_of(a)
+        values: Any
+        key: Any
+        if not others:
+            values, key = (a,), (op, settings, state.recording, first)
+        elif len(others) == 1:
+            values = a, (b := others[0]._value or others[0].read())
+            key = op, settings, state.recording, first, b.node if b.trace is trace else trace.node_of(b)
+        else:
+            values = a, *[other._value or other.read() for other in others]
+            key = op, settings, state.recording, *map(trace.node_of, values)
+        node = trace.last = trace.last.next.get(key) or self._first_time(trace, key)
+        tensor, value = _new(self.result_type), _new(Value)
+        tensor._value, value.node, value.trace = value, node, trace
         trace.named.append(_reference(value))
         if node.taped:
             value.inputs, value.order, value.owner = None if op is LEAF else values, next_order(), _reference(tensor)

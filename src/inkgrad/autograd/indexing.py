@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from inkgrad.autograd.cell import Cell
+from inkgrad.autograd.trace import together
 from inkgrad.errors import IndexingError
 from inkgrad.ops.lookup import INDICES, LAST_PLACES, TAKE
 from inkgrad.ops.movement import SET_SLICE, SLICE
@@ -18,11 +19,12 @@ if TYPE_CHECKING:
     from inkgrad.autograd.tensor import Tensor
 
 _ALL = None, None, None
+_PLAIN = {int, type(None)}
 
 
 def get(x: Tensor, index: Any) -> Tensor:
     items, plain = _parse(x, index)
-    return x.apply(SLICE, (tuple(items),)) if plain else _pick(x, items)
+    return x.apply(SLICE, (tuple(items),)) if plain else together(_pick, x, items)
 
 
 def replaced(x: Tensor, index: Any, values: Tensor) -> Tensor:
@@ -52,13 +54,9 @@ def _parse(x: Tensor, index: Any) -> tuple[list[Any], bool]:
     items: list[Any] = []
     plain = True
     for item in index if isinstance(index, tuple) else (index,):
-        if isinstance(item, slice):
-            try:
-                items.append(
-                    tuple([None if end is None else operator.index(end) for end in (item.start, item.stop, item.step)])
-                )
-            except TypeError:
-                raise IndexingError(f"a slice takes whole numbers, not {item}") from None
+        if type(item) is slice:
+            ends = start, stop, step = item.start, item.stop, item.step
+            items.append(ends if type(start) in _PLAIN and type(stop) in _PLAIN and step is None else _whole_ends(ends))
         elif type(item) is int or isinstance(item, np.integer):
             items.append(int(item))
         elif item is None or item is Ellipsis:
@@ -67,6 +65,13 @@ def _parse(x: Tensor, index: Any) -> tuple[list[Any], bool]:
             items.append(as_indices(x, item))
             plain = False
     return items, plain
+
+
+def _whole_ends(ends: tuple[Any, ...]) -> tuple[int | None, ...]:
+    try:
+        return tuple([None if end is None else operator.index(end) for end in ends])
+    except TypeError:
+        raise IndexingError(f"a slice takes whole numbers, not {ends}") from None
 
 
 def _pick(x: Tensor, items: list[Any]) -> Tensor:

@@ -430,8 +430,7 @@ class Tensor(Cell):
         ]
         return self[tuple(index if each == axis else self.positions(shape) for each, shape in enumerate(along))]
 
-    def __getitem__(self, index: Any) -> Tensor:
-        return together(indexing.get, self, index)
+    __getitem__ = indexing.get
 
     def __setitem__(self, index: Any, values: Any) -> None:
         together(self._change, lambda x, values: indexing.replaced(x, index, x.operand(values)), values)
@@ -445,6 +444,8 @@ class Tensor(Cell):
 
     def operand(self, other: Any) -> Tensor:
         """`other` in a type that neither overflows nor turns float32 into float64."""
+        if type(other) in (float, int) and (dtype := self.dtype) is FLOAT32:
+            return self.number(other, dtype)
         if isinstance(other, int | float | np.generic) and not isinstance(
             other, np.str_ | np.bytes_ | np.complexfloating
         ):

@@ -9,6 +9,7 @@ that program's arguments.
 from __future__ import annotations
 
 import functools
+import gc
 import itertools
 import threading
 import weakref
@@ -34,16 +35,16 @@ next_order = itertools.count().__next__
 class Value:
     """Numbers that never change. A Tensor points to one; an operation in place points it to another."""
 
-    __slots__ = ("__weakref__", "array", "inputs", "node", "order", "owner", "replaces", "trace")
+    node: Node
+    trace: Trace | None = None  # the one that will compute it, while it has no array
+    array: Array | None = None
+    inputs: Any = None  # on the tape: the values that it was made from
+    order = 0  # on the tape: later values have larger numbers
+    owner: Any = None  # on the tape: a weak reference to the tensor that gets its gradient
+    replaces: Value | None = None  # the value whose memory it will take over
 
     def __init__(self, node: Node, trace: Trace | None, array: Array | None = None) -> None:
-        self.node = node
-        self.trace = trace  # the one that will compute it, while it has no array
-        self.array = array
-        self.inputs: Any = None  # on the tape: the values that it was made from
-        self.order = 0  # on the tape: later values have larger numbers
-        self.owner: Any = None  # on the tape: a weak reference to the tensor that gets its gradient
-        self.replaces: Value | None = None  # the value whose memory it will take over
+        self.node, self.trace, self.array = node, trace, array
 
 
 def holding(array: Array, taped: bool = False) -> Value:
@@ -74,6 +75,7 @@ class Run(NamedTuple):
     program: Program
     inputs: list[Value]  # each as it now is, if the program replaced it
     outputs: list[Value]
+    replaced: list[Value]
 
 
 class Trace:
@@ -159,7 +161,7 @@ class Trace:
             for value in outputs:
                 value.array = None
             raise fault_error(*fault)
-        return Run(program, inputs, outputs)
+        return Run(program, inputs, outputs, [inputs[slot] for slot in replaced if slot >= 0])
 
     def _compile(self, key: Any, results: list[Node], replaced: list[int]) -> Program:
         try:
@@ -188,10 +190,6 @@ class _Memory:
     def __init__(self) -> None:
         self.root = Node(INPUT, (), (), ((), UINT8))
         self.used = self.largest = 0
-
-    def trim(self) -> None:
-        if self.used > _KEPT_BYTES + 4 * self.largest:
-            self.forget()
 
     def forget(self) -> None:
         stale = [self.root]
@@ -241,12 +239,27 @@ def together(work: Callable[..., Any], *arguments: Any, keep_history: bool = Tru
     """Call `work`, and only then run all the operations that it named."""
     if state.trace is not None:
         return work(*arguments)
-    memory.trim()
-    state.trace = Trace()
-    try:
-        return work(*arguments)
-    finally:
+    with Naming():
         try:
-            run_pending(last=True, keep_history=keep_history)
+            return work(*arguments)
         finally:
-            state.trace = None
+            run_pending(last=True, keep_history=keep_history)
+
+
+class Naming:
+    """In this block operations are only named. Whatever has not been run by its end never is."""
+
+    def __enter__(self) -> None:
+        if memory.used > _KEPT_BYTES + 4 * memory.largest:
+            memory.forget()
+        state.trace = Trace()
+        # A tape's many objects would set the collector searching all of Python's, and none of them is in a cycle.
+        self.collects = gc.isenabled()
+        gc.disable()
+
+    def __exit__(self, *error: object) -> None:
+        trace, state.trace = state.trace, None
+        if trace is not None and trace.assigned:
+            trace.undo_assignments()
+        if self.collects:
+            gc.enable()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from inkgrad.autograd.tensor import Tensor
-from inkgrad.autograd.trace import Run, Trace, Watcher, holding, memory, run_pending, state
+from inkgrad.autograd.trace import Naming, Run, Value, Watcher, holding, run_pending, state
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.module import map_outputs, outputs_in
 from inkgrad.ops.lookup import fault_error
@@ -35,7 +35,6 @@ class Repeats(Watcher):
         self.tables, self.optimizer, self.keep = tables, optimizer, keep
         self.values = [holding(table[0, ...]) for table in tables]
         self.batch = [Tensor.of(value) for value in self.values]
-        memory.trim()
         self.done = self.waiting = 0  # steps; those that wait count as done
         self.programs = 0  # that the latest step needed
         self.forward: _Forward | None = None  # of the step that can be repeated
@@ -48,20 +47,13 @@ class Repeats(Watcher):
         programs, self.programs = self.programs, 0
         if state.at_once:
             self.before_run()
-        else:
-            state.trace = Trace()
-        try:
             results = step(self)
-            if results is not None or (state.trace is not None and state.trace.alive()):  # a layer may keep its output
-                if state.trace is not None:
-                    state.trace.forget_history()
-                run_pending()
-        except BaseException:
-            if state.trace is not None:
-                state.trace.undo_assignments()
-            raise
-        finally:
-            state.trace = None
+        else:
+            with Naming():
+                results, trace = step(self), state.trace
+                if trace is not None and (results is not None or trace.alive()):  # a layer may keep its output
+                    trace.forget_history()
+                    run_pending()
         if results is None:
             self.waiting, self.programs = self.waiting + 1, programs
         else:
@@ -73,12 +65,20 @@ class Repeats(Watcher):
         trace = state.trace
         if self.optimizer is None or trace is None or self.programs or trace.walked:
             return False
-        forward = trace.last, list(trace.met), self.optimizer.snapshot(scheduled)
-        if forward != self.forward:
-            self.naming = _Forward(trace.last, [None] * len(trace.met), forward[2])
+        known, met, settings = self.forward, list(trace.met), self.optimizer.snapshot(scheduled)
+        same = known is not None and trace.last is known.place and settings == known.optimizer
+        if not (known and same and (met == known.met or all(map(self._is_equal, met, known.met)))):
+            self.naming = _Forward(trace.last, [None] * len(met), settings)
             return False
         trace.undo_assignments()  # of running averages, which the program will update
         return True
+
+    def _is_equal(self, new: Value, old: Value) -> bool:
+        """A layer may well make the same array of zeros on every step."""
+        if new is old:
+            return True
+        assert new.array is not None and old.array is not None
+        return not (new.node.taped or old in self.changing) and new.array.tobytes() == old.array.tobytes()
 
     def skip_to(self, count: int) -> None:
         """Count steps without naming them."""
@@ -90,7 +90,7 @@ class Repeats(Watcher):
         if not self.waiting:
             return
         assert self.forward is not None
-        (program, inputs, outputs), first, count = self.repeated, self.done - self.waiting, self.waiting
+        (program, inputs, outputs, _), first, count = self.repeated, self.done - self.waiting, self.waiting
         self.waiting = 0
         moving = {value: table[first:] for value, table in zip(self.values, self.tables, strict=True)}
         moving |= {value: np.empty((count, *value.node.shape), value.node.dtype) for value in outputs}
@@ -113,4 +113,4 @@ class Repeats(Watcher):
         # A step that stored anything more, such as a new optimizer's first averages, differs from the next.
         if naming and run and self.programs == 1 and len(run.outputs) == len(outputs_in(results)):
             self.forward = naming._replace(met=run.inputs[: len(naming.met)])
-            self.repeated, self.results = run, results
+            self.repeated, self.results, self.changing = run, results, {*self.values, *run.replaced}
