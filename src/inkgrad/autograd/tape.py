@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from inkgrad.autograd.cell import Cell
 from inkgrad.autograd.trace import SPENT, Trace, Value, state
 from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.ops.elementwise import LEAF
+from inkgrad.ops.movement import CONCATENATE
 from inkgrad.ops.node import Node, Op
+from inkgrad.ops.products import MATMUL
 
 if TYPE_CHECKING:
     from inkgrad.autograd.tensor import Tensor
+
+_MANY_USES = 6
 
 # The same numbers, marking a tensor whose gradient would be of no use. The setting says why.
 UNTRAINABLE = Op("untrainable", body=lambda x, why: x, derivative=lambda *_: None)
@@ -47,6 +53,7 @@ def backpropagate(root: Tensor, seed: Tensor | None) -> list[Tensor]:
 def walk(root: Value, seed: Tensor) -> dict[Value, Any]:
     """The gradient of every value on the tape, or the reason why it has none."""
     gradients: dict[Value, Any] = {root: seed}
+    shares: dict[Value, list[Tensor]] = {}  # of each leaf's gradient, one for each time that it was used
     for value in history(root):
         if value.inputs is None or (dy := gradients.get(value)) is None:
             continue
@@ -59,9 +66,13 @@ def walk(root: Value, seed: Tensor) -> dict[Value, Any]:
         if op is UNTRAINABLE:
             gradients[value.inputs[0]] = settings[0]
         for source, dx in zip(value.inputs, found if isinstance(found, tuple | list) else [found], strict=False):
-            if dx is not None and source.node.taped and not isinstance(known := gradients.get(source), str):
+            if dx is None or not source.node.taped or isinstance(known := gradients.get(source), str):
+                continue
+            if source.inputs is None:
+                shares.setdefault(source, []).append(dx)
+            else:
                 gradients[source] = _fit(dx, source.node) if known is None else known + _fit(dx, source.node)
-    return gradients
+    return {leaf: _total(parts, leaf.node) for leaf, parts in shares.items()} | gradients
 
 
 def history(root: Value) -> list[Value]:
@@ -89,6 +100,22 @@ def _through_body(op: Op, dy: Tensor, inputs: list[Tensor], settings: tuple[Any,
     state.recording = False
     gradients = walk(y._value, dy)
     return [gradients.get(leaf._value) for leaf in leaves]  # type: ignore[arg-type]
+
+
+def _total(parts: list[Tensor], leaf: Node) -> Tensor:
+    """The steps of a recurrent layer make one long batch, and so one matrix product or one sum."""
+    if len(parts) >= _MANY_USES and len({part.shape for part in parts}) == 1 and parts[0].ndim == 2:
+        factors = [pair for part in parts if (pair := part.made_by(MATMUL)) and pair[0].ndim == pair[1].ndim == 2]
+        if len(factors) == len(parts) and len({right.shape for _, right in factors}) == 1:
+            parts = [_as_one_batch([left.T for left, _ in factors]).T @ _as_one_batch([right for _, right in factors])]
+        elif len(leaf.shape) == 1:
+            parts = [_as_one_batch(parts)]
+    return functools.reduce(operator.add, (_fit(part, leaf) for part in parts))
+
+
+def _as_one_batch(batches: list[Tensor]) -> Tensor:
+    """Each sample's rows stay together, and so stay with the thread that made them."""
+    return batches[0].apply(CONCATENATE, (1,), *batches[1:]).reshape(-1, batches[0].shape[1])
 
 
 def _fit(dx: Tensor, source: Node) -> Tensor:

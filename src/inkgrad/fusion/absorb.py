@@ -13,7 +13,7 @@ from inkgrad.kernels.products import sparsity
 from inkgrad.kernels.runtime.views import Shape, View
 from inkgrad.ops.convolution import WINOGRAD
 from inkgrad.ops.elementwise import ADD, AFFINE, CAST, CONSTANT, GATE, MULTIPLY, NEGATE, RELU, SUBTRACT, Elementwise
-from inkgrad.ops.lookup import TAKE
+from inkgrad.ops.lookup import INDICES, TAKE
 from inkgrad.ops.movement import PERMUTE, RESHAPE, WINDOW, whole
 from inkgrad.ops.node import PART, UINT8, Node, Op, ancestors
 from inkgrad.ops.pooling import HALVING, MAX_POOL, WINNERS
@@ -39,9 +39,9 @@ class Fused(NamedTuple):
         return Node(FUSED, (self,), inputs, (shape or like.shape, like.dtype))
 
 
-def _scan(node: Node, x: View, scale: View, offset: View) -> Any:
+def _scan(node: Node, scale: View, offset: View, x: View, rows: View | None = None) -> Any:
     background, sides = node.settings
-    return sparsity.scan(x, scale, offset, background, both_ways=1 in sides)
+    return sparsity.scan(x, rows, scale, offset, background, both_ways=1 in sides)
 
 
 FUSED = Op("product", stored=False)
@@ -101,20 +101,24 @@ class _Absorber:
         ):
             return Fused(self.made[a], self.made[b], parts=parts).node(node)
         if (matrix, background) not in self.scans:
-            self.scans[matrix, background] = Node(SCAN, (background, set()), self._as_affine(matrix), ((), a.dtype))
+            self.scans[matrix, background] = Node(SCAN, (background, set()), self._to_scan(matrix), ((), a.dtype))
         scan = self.scans[matrix, background]
         scan.settings[1].add(side)
         return Fused(scan, self.made[b], parts=parts, side=side).node(node)
 
-    def _as_affine(self, matrix: Node) -> tuple[Node, ...]:
-        """(x, scale, offset), with x as bytes if it can be."""
+    def _to_scan(self, matrix: Node) -> tuple[Node, ...]:
+        """(scale, offset, x, perhaps rows): bytes if it can be, and straight from the data set if that is at hand."""
         source, plain = _under(matrix, RESHAPE), [Node(CONSTANT, (number, matrix.dtype), ()) for number in (1, 0)]
         x, *numbers = (
             source.inputs[1:] if _is_note(source, AFFINE) else source.inputs if source.op is CAST else [matrix]
         )
         if x.dtype != UINT8 or x.size != matrix.size or any((n.size, n.dtype) != (1, matrix.dtype) for n in numbers):
-            return self.made[matrix], *plain
-        return Node(RESHAPE, (matrix.shape,), (self.made[x],)), *([self.made[n] for n in numbers] or plain)
+            x, numbers = matrix, []
+        scaling, taken = [self.made[number] for number in numbers] or plain, _under(x, RESHAPE)
+        if taken.op is not TAKE or taken.inputs[1].shape != matrix.shape[:1]:
+            return *scaling, Node(RESHAPE, (matrix.shape,), (self.made[x],))
+        table, rows = (self.made[each] for each in taken.inputs)
+        return *scaling, Node(RESHAPE, ((-1, matrix.shape[1]),), (table,)), Node(INDICES, table.shape[:1], (rows,))
 
     def _open(self, node: Node, users: int = 1) -> tuple[Fused, Node] | None:
         """The product that `node` is, if nothing else needs it as it stands."""

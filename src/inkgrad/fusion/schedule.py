@@ -15,7 +15,7 @@ from inkgrad.kernels.products import winograd
 from inkgrad.kernels.products.matmul import check_lines, left_operand, matmul
 from inkgrad.kernels.runtime.program import Call, Program, recorder, recording
 from inkgrad.kernels.runtime.views import Buffer, NeedsCopy, View, constant, reserve
-from inkgrad.ops.elementwise import CONSTANT, Elementwise
+from inkgrad.ops.elementwise import CAST, CONSTANT, Elementwise
 from inkgrad.ops.movement import ASSEMBLE, Rearrangement
 from inkgrad.ops.node import INPUT, PART, UINT8, Node, ancestors
 from inkgrad.ops.reductions import OVER_COLUMNS, OVER_ROWS
@@ -75,7 +75,7 @@ class _Scheduler:
         elif isinstance(op, Rearrangement):
             self.views[node] = self._viewed(functools.partial(op.view, node), self.views[node.inputs[0]])
         elif isinstance(op, Elementwise) or op in (OVER_ROWS, OVER_COLUMNS):
-            self._join_a_loop(node)
+            self._join_a_loop(node, self.homes.get(node) or reserve(node.shape, node.dtype))
         elif op is ASSEMBLE:
             self._assemble(node)
         elif op is FUSED:
@@ -83,7 +83,7 @@ class _Scheduler:
         else:
             assert op.kernel is not None
             operands = [self._fitted(op.reads, self.views[source]) for source in node.inputs]
-            label = f"{op} {node.shape or node.inputs[0].shape}"
+            label = f"{op} {node.shape or max((source.shape for source in node.inputs), key=len)}"
             self.views[node] = self._call(label, functools.partial(op.kernel, node, *operands), operands)
 
     def deliver(self, views: Sequence[View], slots: Sequence[int], inputs: int) -> None:
@@ -115,8 +115,8 @@ class _Scheduler:
 
     # Loops
 
-    def _join_a_loop(self, node: Node) -> None:
-        self.views[node] = out = self.homes.get(node) or reserve(node.shape, node.dtype)
+    def _join_a_loop(self, node: Node, out: View) -> None:
+        self.views[node] = out
         member = self._member(node, out)
         earliest = max(
             (self.written[view.buffer][1] for view in member.reads() if view.buffer in self.written), default=0
@@ -162,7 +162,7 @@ class _Scheduler:
         self.views[node] = whole = self.homes[node]
         for piece, window in zip(node.inputs, node.settings[1], strict=True):
             if place(self.views[piece]) != place(part := whole.window(window)):
-                self._copy(self.views[piece], part)
+                self._join_a_loop(Node(CAST, (piece.dtype,), (piece,)), part)  # one more store, if it can be
         if sum(piece.size for piece in node.inputs) < node.size:
             self._call(f"clear the padding of {node.shape}", lambda: layout.clear_around(whole, node.settings[1]), [])
 

@@ -32,7 +32,7 @@ class Callback:
         """After each update, with every `grad` still set. Having this hook makes steps somewhat slower."""
 
     def on_progress(self, learner: Learner) -> None:
-        """Some 20 times a second, between steps."""
+        """Some ten times a second, between steps."""
 
     def before_validation(self, learner: Learner) -> None:
         """After an epoch's last step."""

@@ -36,7 +36,7 @@ from inkgrad.training.progress import Progress
 from inkgrad.training.schedules import Schedule, constant
 from inkgrad.training.stepper import Setup, Stepper, checked_loss
 
-_TICK = 0.05  # seconds between looks at the loss, the progress bar and Ctrl-C
+_TICK = 0.1  # seconds between looks at the loss, the progress bar and Ctrl-C
 _CURVE_POINTS = 60  # losses that the history keeps of one fit
 
 

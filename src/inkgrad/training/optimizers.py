@@ -122,7 +122,11 @@ class _RuleOptimizer(Optimizer):
 
     def snapshot(self, scheduled: bool) -> Any:
         """Equal from one step to the next only if its update is the same, apart from a scheduled rate."""
-        copied = {"parameters": len(self.parameters), "groups": [dict(group) for group in self.groups]}
+        copied = {
+            "parameters": len(self.parameters),
+            "memory": len(self.memory),
+            "groups": [dict(group) for group in self.groups],
+        }
         return {**vars(self), "_lr": None if scheduled else self._lr, **copied}
 
     def _update(self, index: int, weights: Tensor, gradient: Tensor, lr: Tensor) -> None:

@@ -3,6 +3,7 @@
 A small network's step is over sooner than Python can name it. But if a step names the same graph as the last one
 as far as the loss, and the optimizer is the library's own, then the rest is the same too. Such a step is only
 counted. Before anything can look at a number, the last program runs once for each step that is waiting.
+Meanwhile the other cores are already at work on the steps that were counted earlier.
 """
 
 from collections.abc import Callable, Sequence
@@ -12,10 +13,13 @@ import numpy as np
 
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.autograd.trace import Naming, Run, Value, Watcher, holding, run_pending, state
+from inkgrad.kernels.runtime import threads
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.module import map_outputs, outputs_in
 from inkgrad.ops.lookup import fault_error
 from inkgrad.ops.node import Node
+
+_FEW_STEPS = 20  # so few are long ones, and would lose more by moving between caches than overlapping gains
 
 
 class _Forward(NamedTuple):
@@ -35,11 +39,13 @@ class Repeats(Watcher):
         self.tables, self.optimizer, self.keep = tables, optimizer, keep
         self.values = [holding(table[0, ...]) for table in tables]
         self.batch = [Tensor.of(value) for value in self.values]
+        self.overlaps = threads.get_threads() > 1 and len(tables[0]) > _FEW_STEPS
         self.done = self.waiting = 0  # steps; those that wait count as done
         self.programs = 0  # that the latest step needed
         self.forward: _Forward | None = None  # of the step that can be repeated
         self.run: Run | None = None
         self.results: list[Any] = []
+        self.running: tuple[Any, int, Any] | None = None  # (what waits for it, the first step, the results)
 
     def take(self, step: Callable[["Repeats"], list[Any] | None]) -> None:
         """Take one step, or count it."""
@@ -60,6 +66,8 @@ class Repeats(Watcher):
             self.keep(self.done, *map_outputs(lambda tensor: tensor.numbers()[None], results))
             self._remember(results)
         self.done += 1
+        if self.waiting and self.overlaps and not threads.is_running():
+            self.catch_up(wait=False)
 
     def is_the_same_again(self, scheduled: bool) -> bool:
         trace = state.trace
@@ -85,20 +93,26 @@ class Repeats(Watcher):
         if self.forward is not None:
             self.waiting, self.done = self.waiting + count - self.done, count
 
-    def catch_up(self) -> None:
-        """Run the steps that are waiting."""
-        if not self.waiting:
-            return
-        assert self.forward is not None
-        (program, inputs, outputs, _), first, count = self.repeated, self.done - self.waiting, self.waiting
-        self.waiting = 0
-        moving = {value: table[first:] for value, table in zip(self.values, self.tables, strict=True)}
-        moving |= {value: np.empty((count, *value.node.shape), value.node.dtype) for value in outputs}
-        arrays: list[Any] = [moving.get(value, value.array) for value in (*inputs, *outputs)]
-        strides = [moving[value].strides[0] if value in moving else 0 for value in (*inputs, *outputs)]
-        if fault := program.run(arrays, count, strides):
-            raise fault_error(*fault)
-        self.keep(first, *map_outputs(lambda tensor: moving[tensor._value], self.results))
+    def catch_up(self, wait: bool = True) -> None:
+        """Run the steps that are waiting; without `wait`, on the other cores while Python names more."""
+        self._collect()
+        if self.waiting:
+            (program, inputs, outputs, _), first, count = self.repeated, self.done - self.waiting, self.waiting
+            moving = {value: table[first:] for value, table in zip(self.values, self.tables, strict=True)}
+            moving |= {value: np.empty((count, *value.node.shape), value.node.dtype) for value in outputs}
+            arrays: list[Any] = [moving.get(value, value.array) for value in (*inputs, *outputs)]
+            strides = [moving[value].strides[0] if value in moving else 0 for value in (*inputs, *outputs)]
+            results, self.waiting = map_outputs(lambda tensor: moving[tensor._value], self.results), 0
+            self.running = program.start(arrays, count, strides, wait), first, results
+        if wait:
+            self._collect()
+
+    def _collect(self) -> None:
+        if self.running is not None:
+            (finish, first, results), self.running = self.running, None
+            if fault := finish():
+                raise fault_error(*fault)
+            self.keep(first, *results)
 
     def before_run(self) -> None:
         self.catch_up()

@@ -57,8 +57,8 @@ class Stepper:
         (network, optimizer, criterion, augment, *_), (rows, key, rate) = self.setup, repeats.batch
         if self.rates is not None:
             optimizer.lr = scheduled = self.rates.item(self.done)
-        for tensor in self._with_gradients:
-            tensor._grad = None
+        while self._with_gradients:
+            self._with_gradients.pop()._grad = None
         *inputs, targets = [column.apply(TAKE, (), rows) for column in self.columns]
         if augment is not None:
             own = is_library(augment)
@@ -106,9 +106,11 @@ class Stepper:
                 self.done = first + repeats.done
         finally:
             state.watcher, state.at_once = outer
-            repeats.catch_up()
-            for tensor in lent:
-                tensor.share()
+            try:
+                repeats.catch_up()
+            finally:
+                for tensor in lent:
+                    tensor.share()
         self.replayed = replay and repeats.programs == 1
         if self.rates is not None and repeats.optimizer is not None:
             optimizer.lr = self.rates.item(self.done - 1)

@@ -7,7 +7,7 @@ from inkgrad.kernels.products.tiles import SLIM_VECTORS, WORD
 from inkgrad.kernels.runtime.blocks import LANES, load, nonzero_bits, rounded_product, store, zero_row, zeros
 from inkgrad.kernels.runtime.compiler import helper
 from inkgrad.kernels.runtime.launch import Kernel, tasks_for
-from inkgrad.kernels.runtime.pointers import Bits, Floats, Pixels, given, real, share
+from inkgrad.kernels.runtime.pointers import Bits, Floats, Ints, Pixels, given, item_size, prefetch, real, share
 from inkgrad.kernels.runtime.views import View, reserve
 
 _LARGEST_BACKGROUND = 4  # taking off more would cost the other numbers their digits
@@ -20,23 +20,23 @@ def worth_scanning(columns: int) -> bool:
     return columns > (SLIM_VECTORS - 1) * LANES
 
 
-def scan(x: View, scale: View, offset: View, has_background: bool, both_ways: bool) -> tuple[Left, Left]:
-    """A = x * scale + offset for an (m, k) batch, and A.T, each with a map of where it is not blank.
+def scan(
+    x: View, rows: View | None, scale: View, offset: View, has_background: bool, both_ways: bool
+) -> tuple[Left, Left]:
+    """A = x[rows] * scale + offset for an (m, k) batch, and A.T, each with a map of where it is not blank.
 
     Blank means 0. With `has_background` it means the value of A's four corners if they agree, as they do in a
     batch of standardised images.
     """
-    (m, k), dtype = x.shape, scale.dtype
+    m, k, dtype = (rows or x).shape[0], x.shape[1], scale.dtype
     bands, words = -(-m // WORD), -(-k // WORD)
     # Stored WORD columns at a time. In whole rows, one thread's prefetching would keep taking the next thread's part.
     values, live = reserve((words, m, _STRIDE), dtype), reserve((words, bands * WORD), np.uint64)
     live_transposed = reserve((bands, words * WORD), np.uint64) if both_ways else None
     background, k_parts = reserve((), dtype) if has_background else None, min(words, tasks_for(2 * x.size, most=2))
-    _scan(k_parts * bands, x, scale, offset, values, live, live_transposed, background, m, k, k_parts)
-    rows, columns = ((m, _STRIDE),), ((words, m * _STRIDE), (WORD, 1))
-    return Left(values, (), rows, columns, live, background), Left(
-        values, (), columns, rows, live_transposed, background
-    )
+    _scan(k_parts * bands, x, rows, scale, offset, values, live, live_transposed, background, m, k, k_parts)
+    down, across = ((m, _STRIDE),), ((words, m * _STRIDE), (WORD, 1))
+    return Left(values, (), down, across, live, background), Left(values, (), across, down, live_transposed, background)
 
 
 @Kernel
@@ -44,6 +44,7 @@ def _scan(
     task: int,
     scratch: Floats,
     x: Pixels,
+    rows: Ints,  # None for all
     scale: Floats,
     offset: Floats,
     values: Floats,
@@ -56,20 +57,31 @@ def _scan(
 ) -> None:
     bands, words = (m + WORD - 1) // WORD, (k + WORD - 1) // WORD
     top, blank, blank_value = task % bands * WORD, zeros(values, 1, _VECTORS), real(values, 0)
+    first, last = share(task // bands, k_parts, words, 1)
+    for r in range(top, min(top + WORD, m) if given(rows) else 0):  # shuffled rows are far apart in memory
+        for column in range(first * WORD, last * WORD, 64 // item_size(x)):
+            prefetch(x + (rows[r] * k + column))
     if given(background):
-        for corner, at in enumerate((0, k - 1, (m - 1) * k, m * k - 1)):
+        upper, lower = (rows[0] * k, rows[m - 1] * k) if given(rows) else (0, (m - 1) * k)
+        for corner, at in enumerate((upper, upper + k - 1, lower, lower + k - 1)):
             store(scratch + corner, rounded_product(zero_row(blank) + x[at], scale[0]) + offset[0], 1)
         if scratch[0] == scratch[1] == scratch[2] == scratch[3] and abs(scratch[0]) <= _LARGEST_BACKGROUND:
             blank_value = scratch[0]
         if task == 0:
             background[0] = blank_value
-    for word in range(*share(task // bands, k_parts, words, 1)):  # one square of WORD x WORD numbers
+    for word in range(first, last):  # one square of WORD x WORD numbers
         left, square = word * WORD, live + (word * bands * WORD + top)
         inside = ~np.uint64(0) >> np.uint64(max(0, left + WORD - k))
         for r in range(WORD):
             square[r] = 0
         for r in range(min(WORD, m - top)):
-            row = rounded_product(load(blank, x + ((top + r) * k + left), k - left), scale[0]) + offset[0] - blank_value
+            row = (
+                rounded_product(
+                    load(blank, x + ((rows[top + r] if given(rows) else top + r) * k + left), k - left), scale[0]
+                )
+                + offset[0]
+                - blank_value
+            )
             store(values + (word * m + top + r) * _STRIDE, row, k - left)
             square[r] = nonzero_bits(row) & inside
         if given(live_transposed):

@@ -57,6 +57,11 @@ def pointer_like(_: Any, like: Any, pointer: Any) -> Any:
 
 
 @intrinsic
+def item_size(_: Any, pointer: Any) -> Any:
+    return types.int64(pointer), lambda *_: ir.IntType(64)(pointer.dtype.bitwidth // 8)
+
+
+@intrinsic
 def lowest_bit(_: Any, bits: Any) -> Any:
     """The position of the lowest bit that is set. There must be one."""
     return types.int64(bits), lambda _, builder, __, v: builder.cttz(v[0], ir.IntType(1)(1))

@@ -4,7 +4,7 @@ import heapq
 import struct
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, cast
 
@@ -16,6 +16,7 @@ from inkgrad.kernels.runtime.scheduler import CALLS, FAULT, HEADER, PATCH_COUNT,
 from inkgrad.kernels.runtime.views import Buffer, View, constant
 
 Word = int | View  # a view stands for its address
+Fault = tuple[int, int] | None  # what a kernel reported as it stopped the run
 _OWN_WORDS, _WORKSPACE, _ARGUMENTS = 0, 1, 2  # where each base address is, among those of a run
 _KEPT_WORKSPACE = 1 << 28  # bytes that a thread keeps from one run to the next
 _STAGGER = 5 * 64  # bytes between buffers, so that those of one size do not fall on the same sets of the cache
@@ -97,15 +98,44 @@ class Program:
         self.nbytes = 2 * self.words.nbytes + sum({id(array): array.nbytes for array in self.constants}.values())
         self._idle: list[Array] = []  # a run writes addresses into its words, so each thread needs its own
 
-    def run(self, arguments: Sequence[Array], repeats: int = 1, strides: Sequence[int] = ()) -> tuple[int, int] | None:
-        """Returns the fault that stopped it, if any. After each repeat, arguments move on by `strides` bytes."""
+    def run(self, arguments: Sequence[Array]) -> Fault:
+        """Returns the fault that stopped it, if any."""
+        words, workspace = self._words(), self._workspace()
+        threads.run(
+            address(words),
+            self._bases(address(words), address(workspace), *map(address, arguments)),
+            None,
+            1,
+            self.tasks,
+        )
+        return self._finished(words)
+
+    def start(
+        self, arguments: Sequence[Array], repeats: int, strides: Sequence[int], wait: bool
+    ) -> Callable[[], Fault]:
+        """Run it again and again, with the arguments moving on by `strides` bytes each time.
+
+        Unless told to `wait`, it may go on in the background. Call the result before running anything else.
+        """
+        words, workspace = self._words(), self._workspace()
+        table = np.array([[address(words), address(workspace), *map(address, arguments)], [0, 0, *strides]], np.int64)
+        job = address(words), address(table), address(table) + table.strides[0], repeats, self.tasks
+        if wait or not threads.start(*job):
+            threads.run(*job)
+
+        def finish(in_use: Any = (arguments, workspace, table)) -> Fault:
+            threads.finish()
+            return self._finished(words)
+
+        return finish
+
+    def _words(self) -> Array:
         try:
-            words = self._idle.pop()
+            return self._idle.pop()
         except IndexError:
-            words = self.words.copy()
-        workspace = self._workspace()
-        bases = self._bases(address(words), address(workspace), *map(address, arguments))
-        threads.run(address(words), bases, self._bases(0, 0, *strides) if strides else None, repeats, self.tasks)
+            return self.words.copy()
+
+    def _finished(self, words: Array) -> Fault:
         if words.item(FAULT):
             return words.item(FAULT), words.item(FAULT + 1)
         self._idle.append(words)

@@ -18,7 +18,8 @@ WORDS = 28
 CALLS, CALL_COUNT, PATCHES, PATCH_COUNT, FAULT, HEADER = 0, 1, 2, 3, 4, 8
 # The threads share a board. Each thread's queue, and each flag, has a cache line to itself.
 LINE = 16
-RUNNING, FINISHED, QUEUES = 0, LINE, 2 * LINE
+RUNNING, FINISHED, JOB, QUEUES = 0, LINE, 2 * LINE, 3 * LINE
+NONE, OFFERED, TAKEN = 0, 1, 2  # the state of the job: a run that a worker leads, and after it `lead`'s arguments
 TASKS, CALL, TEAM = 0, 1, 2  # in a queue; TASKS is next << 32 | stop
 
 _SPINS = 1 << 14  # about 5 microseconds between offers to give up the core
@@ -26,8 +27,9 @@ _PATIENCE = 40  # such waits before a worker sleeps, or the leader starts making
 _I64 = ir.IntType(64)
 
 
-def lead(
-    words: Ints, bases: Ints, moves: Ints, repeats: int, scratch: int, board: Ints, threads: int, rest: int
+@helper
+def _lead(
+    words: Ints, bases: Ints, moves: Ints, repeats: int, scratch: int, board: Ints, threads: int, rest: int, leader: int
 ) -> None:
     """Run a program's calls in order, `repeats` times. `rest` is the system's function to give up the core."""
     if threads > 1:
@@ -45,14 +47,14 @@ def lead(
             tasks = call[1]
             team = min(threads, tasks)
             if team <= 1:
-                run_alone(call, scratch)
+                _run_alone(call, scratch)
                 continue
             board[FINISHED] = 0
             for member in range(team):
                 queue = board + (QUEUES + member * LINE)
-                queue[CALL], queue[TEAM] = address_of(call), team
+                queue[CALL], queue[TEAM] = _address_of(call), team
                 _write(queue + TASKS, (member * tasks // team) << 32 | (member + 1) * tasks // team)
-            left, spins = tasks - _work(board, 0, team, scratch), 0
+            left, spins = tasks - _work(board, leader, team, scratch), 0
             while _read(board + FINISHED) < left:
                 spins += 1
                 if spins > _SPINS * _PATIENCE:
@@ -61,13 +63,36 @@ def lead(
         _write(board + RUNNING, 0)
 
 
-def follow(board: Ints, member: int, scratch: int, rest: int) -> None:
-    """Work on whatever is dealt to `member`. Returns once there has been nothing to do for a while."""
-    queue, spins = board + (QUEUES + member * LINE), 0
-    while spins < _SPINS * _PATIENCE or _read(board + RUNNING):
+def lead(
+    words: Ints, bases: Ints, moves: Ints, repeats: int, scratch: int, board: Ints, threads: int, rest: int
+) -> None:
+    _lead(words, bases, moves, repeats, scratch, board, threads, rest, 0)
+
+
+def follow(board: Ints, member: int, scratch: int, rest: int, until: int) -> None:
+    """Work on whatever is dealt to `member`.
+
+    A worker, whose `until` is -1, returns once there has been nothing to do for a while. Another thread offers
+    the job and returns when it is TAKEN, or later works as a member until it is NONE.
+    """
+    queue, job, spins = board + (QUEUES + member * LINE), board + JOB, 0
+    if until == TAKEN:
+        _write(job, OFFERED)
+    while (
+        (spins < _SPINS * _PATIENCE or _read(board + RUNNING) or _read(job))
+        if until < 0
+        else _read(job) not in (until, NONE)
+    ):
         spins += 1
         tasks = _read(queue + TASKS)
-        if tasks >> 32 < tasks & 0xFFFFFFFF:
+        if until == TAKEN and spins > _SPINS * _PATIENCE * 4:  # no worker came, so lead it here
+            until = NONE
+            if _swap(job, OFFERED, TAKEN):
+                _lead_job(job, scratch, board, rest)
+        elif until < 0 and member == 1 and _read(job) == OFFERED and _swap(job, OFFERED, TAKEN):
+            _lead_job(job, scratch, board, rest)
+            spins = 0
+        elif tasks >> 32 < tasks & 0xFFFFFFFF and until != TAKEN:
             # Reported in one go: until then the leader cannot deal the next call, which we might take from it.
             _add(board + FINISHED, _work(board, member, queue[TEAM], scratch))
             spins = 0
@@ -76,9 +101,15 @@ def follow(board: Ints, member: int, scratch: int, rest: int) -> None:
 
 
 @helper
-def run_alone(call: Ints, scratch: int) -> None:
+def _lead_job(job: Ints, scratch: int, board: Ints, rest: int) -> None:
+    _lead(_pointer(job[1]), _pointer(job[2]), _pointer(job[3]), job[4], scratch, board, job[5], rest, 1)
+    _write(job, NONE)
+
+
+@helper
+def _run_alone(call: Ints, scratch: int) -> None:
     for task in range(call[1]):
-        _invoke(address_of(call), task, scratch)
+        _invoke(_address_of(call), task, scratch)
 
 
 @helper
@@ -116,8 +147,13 @@ def _call(_: Any, function: Any) -> Any:
 
 
 @intrinsic
-def address_of(_: Any, pointer: Any) -> Any:
+def _address_of(_: Any, pointer: Any) -> Any:
     return types.int64(pointer), lambda _, builder, __, v: builder.ptrtoint(v[0], _I64)
+
+
+@intrinsic
+def _pointer(_: Any, address: Any) -> Any:
+    return types.CPointer(types.int64)(address), lambda _, builder, __, v: builder.inttoptr(v[0], _I64.as_pointer())
 
 
 @intrinsic

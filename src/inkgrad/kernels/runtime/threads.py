@@ -29,7 +29,7 @@ _REST = ctypes.cast(_give_up_core, ctypes.c_void_p).value
 
 
 class _Scratch(threading.local):
-    alone = False
+    alone = started = False
 
     def __init__(self) -> None:
         self.array = empty((SCRATCH,), np.float64)
@@ -62,7 +62,7 @@ def work_alone() -> None:
     _scratch.alone = True
 
 
-def run(program: int, bases: bytes, moves: bytes | None, repeats: int, tasks: int) -> None:
+def run(program: int, bases: bytes | int, moves: int | None, repeats: int, tasks: int) -> None:
     """Run the program at this address, whose largest call has `tasks` tasks. Releases the GIL."""
     lead, team = _native()[0], min(_threads, tasks)
     # While another Python thread has the workers, this one does all its own tasks.
@@ -70,14 +70,44 @@ def run(program: int, bases: bytes, moves: bytes | None, repeats: int, tasks: in
         lead(program, bases, moves, repeats, _scratch.address, None, 1, None)
         return
     try:
-        while len(_workers) < team - 1:
-            _hire()
-        for _, bell in _workers[: team - 1]:
-            if bell.empty():
-                bell.put(True)
+        _wake(team)
         lead(program, bases, moves, repeats, _scratch.address, _BOARD, team, _REST)
     finally:
         _in_use.release()
+
+
+def start(program: int, bases: int, moves: int, repeats: int, tasks: int) -> bool:
+    """Have a worker lead the run while this thread goes on, if one is free. Then `finish` must follow."""
+    team = min(_threads, tasks)
+    if team <= 1 or _scratch.alone or not _in_use.acquire(blocking=False):
+        return False
+    _board[scheduler.JOB + 1 : scheduler.JOB + 6] = program, bases, moves, repeats, team
+    _wake(team)
+    _scratch.started = True
+    _native()[1](_BOARD, 0, _scratch.address, _REST, scheduler.TAKEN)  # which lets a sleeping worker have the GIL
+    return True
+
+
+def is_running() -> bool:
+    return _scratch.started and _board.item(scheduler.JOB) != scheduler.NONE
+
+
+def finish() -> None:
+    """Help with the run that this thread started, if any, until it is over."""
+    if _scratch.started:
+        try:
+            _native()[1](_BOARD, 0, _scratch.address, _REST, scheduler.NONE)
+        finally:
+            _scratch.started = False
+            _in_use.release()
+
+
+def _wake(team: int) -> None:
+    while len(_workers) < team - 1:
+        _hire()
+    for _, bell in _workers[: team - 1]:
+        if bell.empty():
+            bell.put(True)
 
 
 @functools.cache
@@ -86,7 +116,7 @@ def _native() -> tuple[Any, ...]:
     callables = []
     for function, arguments in (
         (scheduler.lead, [ints, ints, ints, word, word, ints, word, word]),
-        (scheduler.follow, [ints, word, word, word]),
+        (scheduler.follow, [ints, word, word, word, word]),
     ):
         compiled = compile_native(function, arguments)
         callables.append(ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * len(arguments))(compiled.address))
@@ -102,7 +132,7 @@ def _hire() -> None:
 
     def serve() -> None:
         while bell.get():
-            _native()[1](_BOARD, member, _scratch.address, _REST)
+            _native()[1](_BOARD, member, _scratch.address, _REST, -1)
 
     thread = threading.Thread(target=serve, name=f"inkgrad-{member}", daemon=True)
     thread.start()
@@ -111,6 +141,7 @@ def _hire() -> None:
 
 def _dismiss() -> None:
     """Stop the workers and keep the lock. They are hired again when next needed."""
+    finish()
     _in_use.acquire()
     while _workers:
         thread, bell = _workers.pop()
