@@ -52,7 +52,7 @@ def holding(array: Array, taped: bool = False) -> Value:
     return Value(specimen(array.shape, array.dtype, taped, array.dtype == UINT8), None, array)
 
 
-@functools.lru_cache(maxsize=4096)
+@functools.lru_cache(maxsize=1024)
 def number(value: float, dtype: Type) -> Value:
     try:
         with np.errstate(over="ignore"):
