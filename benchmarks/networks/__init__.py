@@ -4,6 +4,7 @@ A kit has the layers, in its framework's best form and own image layout, and `tr
 function that trains for one epoch.
 """
 
+import functools
 import importlib
 import os
 from collections.abc import Callable
@@ -16,6 +17,13 @@ FRAMEWORK = os.environ.get("FRAMEWORK", "inkgrad")
 LR = 1e-3  # for Adam
 
 
+@functools.cache
+def _mnist() -> Any:
+    from inkgrad import datasets
+
+    return datasets.mnist().train
+
+
 @dataclass(frozen=True)
 class Case:
     network: Callable[[], Any]
@@ -26,9 +34,7 @@ class Case:
 
     def samples(self) -> tuple[np.ndarray, np.ndarray]:
         """Every framework gets the same: MNIST as float32 from 0 to 1."""
-        from inkgrad import datasets
-
-        x, y = datasets.mnist().train[: self.batch * self.steps]
+        x, y = _mnist()[: self.batch * self.steps]
         return self.data(x.astype(np.float32) / 255, y.astype(np.int64))
 
     def batches(self, rng: np.random.Generator) -> np.ndarray:

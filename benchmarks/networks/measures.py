@@ -1,5 +1,6 @@
 """What `models.py` measures. Each function runs in a fresh process, under the framework that it is to measure."""
 
+import ctypes
 import dataclasses
 import importlib
 import math
@@ -63,6 +64,7 @@ def megabytes(table, name):
 
     case = cases(table, [name])[name]
     kit.trainer(dataclasses.replace(case, batch=2, steps=2))()  # loads the libraries and the data
+    ctypes.CDLL(None).malloc_trim(0)  # or freed memory would be reused unseen
     Path("/proc/self/clear_refs").write_text("5")  # forgets the peak so far
     before = status("VmRSS")
     kit.trainer(dataclasses.replace(case, steps=8))()
