@@ -38,9 +38,9 @@ def backpropagate(root: Tensor, seed: Tensor | None) -> list[Tensor]:
         raise InkgradError("backward() found no tensor with requires_grad=True; was this made under no_grad?")
     assert trace is not None
     seed = None if seed is None else seed.of(seed._value or seed.read())  # one copy, if its array is shared
-    # A tape that lies wholly in this trace is decided by its place in the trie, so it is walked only once.
-    key = backpropagate, trace.node_of(value), None if seed is None else seed.node
-    known = trace.last.next.get(key) if trace.whole else None
+    # The place in the trie decides the tape, apart from what came before this trace. So each is walked only once.
+    key = backpropagate, trace.node_of(value), None if seed is None else seed.node, trace.whole or _outline(trace, value)
+    known = trace.last.next.get(key)
     before = state.recording, state.literal
     state.recording, state.literal = False, True
     try:
@@ -91,6 +91,12 @@ def history(root: Value) -> list[Value]:
     return sorted(values, key=lambda value: -value.order)
 
 
+def _outline(trace: Trace, root: Value) -> tuple[Any, ...]:
+    """The part of a tape that has already been run, whose values now become this trace's inputs."""
+    earlier = [value for value in history(root) if value.inputs and value.trace is not trace]
+    return tuple([(old.node.op, old.node.settings, trace.node_of(old), *map(trace.node_of, old.inputs)) for old in earlier])
+
+
 def _through_body(op: Op, dy: Tensor, inputs: list[Tensor], settings: tuple[Any, ...]) -> list[Any]:
     """The derivative of an operation that is made of others: name them again, and walk back through them."""
     assert op.body is not None
@@ -132,8 +138,8 @@ def _fit(dx: Tensor, source: Node) -> Tensor:
 def _first_walk(trace: Trace, key: Any, root: Value, seed: Tensor | None) -> list[tuple[Value, Any]]:
     start, arguments, tensor = trace.last, len(trace.met), Cell.result_type
     gradients = walk(root, tensor.number(1, root.node.dtype).broadcast_to(root.node.shape) if seed is None else seed)
-    walked = frozenset(value.node for value in history(root))
-    if state.trace is trace and trace.whole and len(trace.met) == arguments:
+    walked = frozenset(value.node for value in history(root) if value.trace is state.trace)
+    if state.trace is trace and len(trace.met) == arguments:
         by_node = {trace.node_of(value): dx if isinstance(dx, str) else dx.node for value, dx in gradients.items()}
         start.next[key] = _Walk(trace.last, by_node, walked)
     assert state.trace is not None

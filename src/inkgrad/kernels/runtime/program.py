@@ -1,7 +1,6 @@
 """Recording kernel calls, and running them again on any arrays with no Python in between."""
 
 import heapq
-import struct
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -11,7 +10,7 @@ from typing import Any, NamedTuple, cast
 import numpy as np
 
 from inkgrad.kernels.runtime import memory, threads
-from inkgrad.kernels.runtime.memory import Array, address, empty
+from inkgrad.kernels.runtime.memory import Array, address, addresses, empty
 from inkgrad.kernels.runtime.scheduler import CALLS, FAULT, HEADER, PATCH_COUNT, PATCHES, WORDS
 from inkgrad.kernels.runtime.views import Buffer, View, constant
 
@@ -101,13 +100,8 @@ class Program:
     def run(self, arguments: Sequence[Array]) -> Fault:
         """Returns the fault that stopped it, if any."""
         words, workspace = self._words(), self._workspace()
-        threads.run(
-            address(words),
-            self._bases(address(words), address(workspace), *map(address, arguments)),
-            None,
-            1,
-            self.tasks,
-        )
+        bases = addresses(words, workspace, *arguments)
+        threads.run(address(words), bases, None, 1, self.tasks)
         return self._finished(words)
 
     def start(
@@ -144,7 +138,7 @@ class Program:
     def time(self, arguments: Sequence[Array]) -> list[float]:
         """Run it one call at a time, and return the seconds that each took."""
         words, workspace, seconds = self.words.copy(), self._workspace(), []
-        bases = self._bases(address(words), address(workspace), *map(address, arguments))
+        bases = addresses(words, workspace, *arguments)
         for call in (*[-1] * 8, *range(len(self.labels))):  # the first make no call: they patch, and time a launch
             words[CALLS : CALLS + 2] = self.words[CALLS] + call * WORDS, call >= 0
             began = time.perf_counter()
@@ -161,10 +155,6 @@ class Program:
         if memory.poison:
             workspace[: self.workspace] = 0xFF
         return workspace
-
-    @staticmethod
-    def _bases(*addresses: int) -> bytes:
-        return struct.pack(f"{len(addresses)}q", *addresses)
 
     def __reduce__(self) -> Any:
         raise TypeError("a program holds this process's addresses, and cannot be copied")
