@@ -54,6 +54,8 @@ def call_ufunc(ufunc: Any, method: str, inputs: tuple[Any, ...], options: dict[s
 
 def call_function(function: Any, arguments: Any, options: dict[str, Any], name: str) -> Any:
     """Run it on the arrays. A result with no floats in it, such as an argsort, has no gradient to lose."""
+    if function in (np.shape, np.ndim):
+        return getattr(arguments[0], name)
     wanted = needs_gradient([arguments, list(options.values())])
     result = function(*_arrays(arguments), **{key: _arrays(value) for key, value in options.items()})
     results = result if isinstance(result, tuple | list) else [result]

@@ -39,7 +39,12 @@ def backpropagate(root: Tensor, seed: Tensor | None) -> list[Tensor]:
     assert trace is not None
     seed = None if seed is None else seed.of(seed._value or seed.read())  # one copy, if its array is shared
     # The place in the trie decides the tape, apart from what came before this trace. So each is walked only once.
-    key = backpropagate, trace.node_of(value), None if seed is None else seed.node, trace.whole or _outline(trace, value)
+    key = (
+        backpropagate,
+        trace.node_of(value),
+        None if seed is None else seed.node,
+        trace.whole or _outline(trace, value),
+    )
     known = trace.last.next.get(key)
     before = state.recording, state.literal
     state.recording, state.literal = False, True
@@ -94,7 +99,9 @@ def history(root: Value) -> list[Value]:
 def _outline(trace: Trace, root: Value) -> tuple[Any, ...]:
     """The part of a tape that has already been run, whose values now become this trace's inputs."""
     earlier = [value for value in history(root) if value.inputs and value.trace is not trace]
-    return tuple([(old.node.op, old.node.settings, trace.node_of(old), *map(trace.node_of, old.inputs)) for old in earlier])
+    return tuple(
+        [(old.node.op, old.node.settings, trace.node_of(old), *map(trace.node_of, old.inputs)) for old in earlier]
+    )
 
 
 def _through_body(op: Op, dy: Tensor, inputs: list[Tensor], settings: tuple[Any, ...]) -> list[Any]:

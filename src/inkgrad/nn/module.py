@@ -1,5 +1,6 @@
 """`Module`, the base of every layer, and `Parameter`."""
 
+import inspect
 import reprlib
 import textwrap
 from collections.abc import Callable, Iterator
@@ -92,6 +93,8 @@ def tree(name: str, children: list[str]) -> str:
 
 def is_library(thing: Any, alone: bool = False) -> bool:
     """Whether calling it runs none of the user's code. `alone` leaves out the layers that it holds."""
+    if inspect.ismethod(thing):
+        return is_library(thing.__self__)
     home = getattr(thing if hasattr(thing, "__qualname__") else type(thing), "__module__", None) or ""
     parts = getattr(thing, "__dict__", {}) if not hasattr(thing, "__qualname__") else {}
     if thing is None or not home.startswith(("inkgrad.nn", "inkgrad.autograd", "inkgrad.training")):

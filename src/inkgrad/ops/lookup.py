@@ -28,7 +28,9 @@ def fault_error(fault: int, index: int) -> InkgradError:
     """What a run that stopped with this fault should raise."""
     count = fault // 2 - 1
     if fault % 2:
-        return DataError(f"label {index} is out of range: the model has {count} outputs, for labels 0 to {count - 1}")
+        return DataError(
+            f"label {index} is out of range: the model has {count} classes or tokens, from 0 to {count - 1}"
+        )
     return IndexingError(f"index {index} is out of range for an axis of {count}")
 
 
