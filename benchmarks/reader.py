@@ -1,8 +1,9 @@
 """The reader's accuracy, speed and memory.
 
     python benchmarks/reader.py accuracy FOLDER... [--peer recogniser|pipeline]   a folder has a labels.csv of file,text
+    python benchmarks/reader.py documents FOLDER...   number by number; labels.csv also has a column `source`
     python benchmarks/reader.py speed FOLDER... [--every 4]   beside RapidOCR, on every fourth file
-    python benchmarks/reader.py punctuation | photo | memory | tuning
+    python benchmarks/reader.py punctuation | confidence | photo | drawing | memory | tuning
 
 The peer needs `pip install rapidocr onnxruntime`.
 """
@@ -15,9 +16,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
 from functools import cache, partial
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +29,10 @@ from PIL import Image
 
 from inkgrad.data.pictures import open_grey
 from inkgrad.reader import Reader
+from inkgrad.reader.draw.fonts import installed_fonts
+from inkgrad.reader.draw.scenes import Scenes
+from inkgrad.reader.page import read_page
+from inkgrad.reader.train.judging import outcomes, trial_scenes
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests" / "reader"))
 import drawn  # the tests' pictures, made of MNIST's test digits
@@ -90,8 +96,55 @@ def accuracy(folders: list[Path], peer: str | None, model: Path | None) -> None:
     print_table(["folder", "pictures", "reader", "exact", "digit error", "sure", "exact when sure"], rows)
 
 
+def documents(folders: list[Path], model: Path | None) -> None:
+    """A reading counts if it is among its picture's handwritten numbers, marks included. A comma equals a point."""
+
+    def numbers(texts: Iterable[str]) -> Counter[str]:
+        return Counter(text.replace(",", ".").rstrip("./-") for text in texts if text)
+
+    rows = []
+    for folder in folders:
+        with (folder / "labels.csv").open(encoding="utf-8-sig", newline="") as file:
+            pictures = list(csv.DictReader(file))
+        sums: dict[str, Any] = defaultdict(lambda: np.zeros(5))
+        readings = Reader(model).read_files([folder / picture["file"] for picture in pictures])
+        for picture, reading in zip(pictures, readings, strict=True):
+            truth, read = numbers(re.split("[| ]", picture["text"])), numbers(one.text for one in reading.numbers)
+            sure = numbers(one.text for one in reading.numbers if one.confidence >= 0.9)
+            sums[picture["source"]] += [some.total() for some in (truth, read, read & truth, sure, sure & truth)]
+        written, given, right, sure_given, sure_right = np.array(list(sums.values())).T
+        by_source = np.array([right, right, sure_right]) / np.maximum([written, given, written], 1)
+        shares = *by_source.mean(axis=1), sure_right.sum() / max(sure_given.sum(), 1)
+        rows.append([folder.name, *(f"{share:.1%}" for share in shares), int((sure_given - sure_right).sum())])
+    print_table(["folder", "found", "right", "found and sure", "right when sure", "sure and wrong"], rows)
+
+
+def confidence(model: Path | None) -> None:
+    """On drawn pictures other than those that the judge was fitted on. This needs the fonts."""
+    stages, rows = Reader(model).stages, []
+    for scene in trial_scenes(Scenes("confidence", installed_fonts()), 150):
+        page = read_page(scene.pixels, stages)
+        is_right = outcomes(page.numbers, scene)[:, 2] * (page.turns == 0)
+        rows += zip((one.is_right * page.surest for one in page.numbers), is_right, strict=True)
+    chances, right = np.array([row for row in rows if not np.isnan(row[1])]).T
+    table = []
+    for low, high in pairwise((0, 0.5, 0.7, 0.9, 0.97, 1)):
+        some = (low < chances) & (chances <= high)
+        table.append((f"{low} to {high}", some.sum(), f"{chances[some].mean():.1%}", f"{right[some].mean():.1%}"))
+    print_table(["confidence", "readings", "mean confidence", "right"], table)
+
+
+def drawing() -> None:
+    pad = drawn.scanned(
+        drawn.page(800, 400, (drawn.written("407", height=200, pen=14), 120, 60)), paper=255, contrast=1
+    )
+    reader = Reader()
+    assert reader.read(pad).text == "407"
+    print_table(["drawing", "ms"], [("800 x 400", 1000 * median_seconds(partial(reader.read, pad), 21))])
+
+
 def speed(folders: list[Path], every: int) -> None:
-    """Files to text with models loaded, at each side's best of three. The slow pipeline gets a tenth of the files."""
+    """Files to text with models loaded, at each side's best of three. The pipeline gets a dozen of the files."""
 
     def ours(files: list[Path]) -> object:
         return list(Reader().read_files(files))
@@ -111,7 +164,7 @@ def speed(folders: list[Path], every: int) -> None:
         files = list(labels(folder))[::every]
         ours(files)
         crops = [file for file in files if open_grey(file).size <= CROP_PIXELS]
-        trials = ("recogniser, crops", crops, False), ("recogniser", files, False), ("pipeline", files[::10], True)
+        trials = ("recogniser, crops", crops, False), ("pipeline", files[:: len(files) // 12 + 1], True)
         for name, some, detect in filter(lambda trial: trial[1], trials):
             turns = [(each(ours, some), each(partial(theirs, detect=detect), some)) for _ in range(3)]
             mine, peer = np.min(turns, axis=0).tolist()
@@ -171,21 +224,28 @@ def tuning(scratch: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("what", choices=["accuracy", "speed", "punctuation", "photo", "memory", "tuning"])
+    of_folders = ["accuracy", "documents", "speed"]
+    parser.add_argument(
+        "what", choices=[*of_folders, "punctuation", "confidence", "photo", "drawing", "memory", "tuning"]
+    )
     parser.add_argument("folders", nargs="*", type=Path)
     parser.add_argument("--peer", choices=["recogniser", "pipeline"], help="score RapidOCR too")
     parser.add_argument("--every", type=int, default=1)
     parser.add_argument("--model", type=Path, help="score this model in place of the shipped one")
     options = parser.parse_args()
-    if options.what in ("accuracy", "speed") and not options.folders:
+    if options.what in of_folders and not options.folders:
         parser.error(f"{options.what} needs a labelled folder")
     print(processor())
     if options.what == "accuracy":
         accuracy(options.folders, options.peer, options.model)
     elif options.what == "speed":
         speed(options.folders, options.every)
-    elif options.what == "punctuation":
-        punctuation(options.model)
+    elif options.what == "documents":
+        documents(options.folders, options.model)
+    elif options.what in ("punctuation", "confidence"):
+        {"punctuation": punctuation, "confidence": confidence}[options.what](options.model)
+    elif options.what == "drawing":
+        drawing()
     else:
         with tempfile.TemporaryDirectory() as scratch:
             {"photo": photo, "memory": memory, "tuning": tuning}[options.what](Path(scratch))

@@ -13,7 +13,7 @@ from inkgrad.errors import InkgradError
 from inkgrad.nn.inputs import Inputs
 from inkgrad.nn.module import outputs_in, walk
 from inkgrad.onnx import export, to_onnx
-from inkgrad.reader.network import line_network
+from inkgrad.reader.networks import line_network
 
 
 def dense():
@@ -37,7 +37,7 @@ NETWORKS = {
     "colour": (lambda: convolutional(3), (13, 17, 3)),
     "pooled first": (lambda: nn.Sequential(nn.MaxPool2d(3), nn.Normalize(), nn.Flatten(), nn.Linear(20, 4)), (13, 17)),
     "ensemble": (lambda: nn.Ensemble(dense(), convolutional(), dense()), (13, 17)),
-    "line reader": (lambda: line_network(np.random.default_rng(0)), (32, 24)),
+    "line reader": (lambda: line_network(np.random.default_rng(0)), (32, 24, 4)),
 }
 
 

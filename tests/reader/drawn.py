@@ -24,7 +24,7 @@ def digits(typical):
 
 
 def mark(character, rng):
-    """A dot, comma, dash, slash or space, in a cell as tall as an MNIST digit's."""
+    """A mark or a space, in a cell as tall as an MNIST digit's."""
     cell = np.zeros((28 * SIZE, 28 * SIZE), np.uint8)
     strokes = {
         ".": [(8, 22.5), (8, 22.7)],
@@ -32,10 +32,16 @@ def mark(character, rng):
         "-": [(4, 14), (4 + rng.uniform(6, 11), 14 + rng.normal(0, 0.5))],
         "/": [(4 + rng.uniform(7, 11), rng.uniform(1.5, 3.5)), (4, rng.uniform(24.5, 26.5))],
     }
+    strokes |= {
+        "·": [(8, 13), (8, 13.2)],
+        ":": [(8, 10), (8, 10.2), (8, 20), (8, 20.2)],
+        "+": [(4, 14), (16, 14), (10, 8), (10, 20)],
+    }
     if character == " ":
         return cell
-    start, end = (np.array(strokes[character]) * SIZE).round().astype(int)
-    cv2.line(cell, start, end, 255, round(SIZE * rng.uniform(1.7, 2.6) * (1.4 if character == "." else 1)))
+    thickness = round(SIZE * rng.uniform(1.7, 2.6) * (1.4 if character in ".·:" else 1))
+    for start, end in (np.array(strokes[character]) * SIZE).round().astype(int).reshape(-1, 2, 2):
+        cv2.line(cell, start, end, 255, thickness)
     return cv2.GaussianBlur(cell, None, 1.5)
 
 
@@ -61,6 +67,15 @@ def written(text, *, height=40, seed=0, gap=4, pen=None, typical=True):
         nib = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (pen, pen))
         line = cv2.dilate(thin(line > 110).astype(np.uint8) * 255, nib)
     return line / np.float32(255)
+
+
+def with_a_half(whole, stacked, seed=0):
+    """Ink of a whole number and then a small 1 and 2, either side of a bar or of a slash."""
+    ink, one, two = (written(text, height=tall, seed=seed) for text, tall in ((whole, 40), ("1", 22), ("2", 22)))
+    x, apart = 82 + ink.shape[1], 0 if stacked else 13
+    placed = (one, x - one.shape[1] // 2 - apart, 55), (two, x - two.shape[1] // 2 + apart, 90 - apart // 2)
+    ends = [(x - 12, 88), (x + 12, 88)] if stacked else [(x + 10, 64), (x - 10, 110)]
+    return cv2.line(page(300, 180, (ink, 60, 60), *placed), *ends, 1, 2)
 
 
 def page(width, height, *placed):

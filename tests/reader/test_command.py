@@ -117,8 +117,8 @@ def test_a_pattern_joins_a_number_written_in_groups():
 def test_annotations_keep_namesakes_apart_and_are_not_read_again():
     run("scans/2.png", "scans/later/2.png", "--annotate", "scans/seen")
     assert sorted(path.name for path in Path("scans/seen").iterdir()) == [
-        "2-2.png.read.png", "2-2.png.seen.png", "2.png.read.png", "2.png.seen.png",
-    ]  # fmt: skip
+        f"{name}.{view}.png" for name in ("2-2.png", "2.png") for view in ("found", "read", "seen")
+    ]
     assert len(records("scans")) == 4
 
 
@@ -126,6 +126,6 @@ def test_annotations_keep_namesakes_apart_and_are_not_read_again():
 def test_out_never_overwrites_an_input(out):
     Path("roster.csv").write_text("2041\n")
     before = Path(out).read_bytes()
-    with pytest.raises(InkgradError, match="--out|inputs"):
+    with pytest.raises(InkgradError, match=r"--out|inputs"):
         run("scans", "--choices", "roster.csv", "--out", out)
     assert Path(out).read_bytes() == before

@@ -6,10 +6,12 @@ import pytest
 
 from inkgrad.errors import InkgradError
 from inkgrad.reader import Choices, Pattern
-from inkgrad.reader.alphabet import CLASSES
-from inkgrad.reader.confidence import calibrated
-from inkgrad.reader.decode import Frames, beam_search, guess
+from inkgrad.reader.alphabet import WRITTEN
+from inkgrad.reader.answers import with_best_at
 from inkgrad.reader.hints import apply_hints
+from inkgrad.reader.recognise.decode import Frames, beam_search, guess
+
+CLASSES = ("", *WRITTEN)
 
 
 def spelled(*characters):
@@ -55,6 +57,7 @@ def test_a_pattern_does_not_invent_digits_or_drop_a_clear_dot():
     ("pattern", "fits", "misfits"),
     [
         ("####", ["0042"], ["042", "00042", "0.42"]),
+        ("#{1,2}:##", ["9:30", "12:05"], ["930", "9.30"]),
         ("2-3", ["12", "123"], ["1", "1234", "2-3"]),
         ("##/##/20##", ["01/02/2031"], ["01/02/1931", "01.02.2031"]),
         ("#{1,3}.##", ["1.50", "120.00"], ["1.5", "1x50", ".50"]),
@@ -118,13 +121,8 @@ def test_a_slash_where_no_date_or_score_has_one_is_a_one():
     assert next(iter(guess(spelled(*"24", doubt, *"12", doubt, *"25")))) == "24/12/25"
 
 
-def test_a_letter_among_digits_goes_to_the_digit_it_resembles():
-    (frames,) = spelled("4", {"?": 0.8, "1": 0.2}, "7", "?")
-    assert next(iter(guess([frames.without_letters()]))) == "417"
-
-
 def test_calibration_keeps_the_order_and_the_total():
     for best in (0.05, 0.4, 0.7, 0.95, 1):
-        chances = calibrated({"17": best, "77": min(best, 0.6 * (1 - best)), "11": min(best, 0.1 * (1 - best))})
+        chances = with_best_at({"17": 0.6, "77": 0.3, "11": 0.05}, best)
         assert list(chances.values()) == sorted(chances.values(), reverse=True)
-        assert sum(chances.values()) <= 1
+        assert chances["17"] == best and sum(chances.values()) <= 1

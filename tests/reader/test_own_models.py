@@ -1,18 +1,16 @@
 import warnings
-from random import Random
+from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from reader.drawn import digits, scanned, written
+from reader.drawn import digits, printed, scanned, written
 
 import inkgrad
 from inkgrad import Dataset, Learner, datasets, nn, optim
 from inkgrad.errors import DataError, InkgradError
-from inkgrad.reader import training
-from inkgrad.reader.classifier import frame_like_mnist
-from inkgrad.reader.synth.glyphs import font_glyphs, spline
-from inkgrad.reader.synth.lines import draw_lines
+from inkgrad.reader.recognise.classifier import frame_like_mnist
+from inkgrad.reader.train import training
 
 
 @pytest.fixture(scope="module")
@@ -54,41 +52,23 @@ def test_any_classifier_reads_a_photo(mnist, form):
     assert reading.numbers[0].seen.shape == (28, 4 * 28)
 
 
+def test_what_is_no_number_stays_rejected_with_a_classifier(mnist):
+    assert inkgrad.read(scanned(printed("Total marks")), model=classifier(mnist.x, mnist.y)).numbers == []
+
+
+def test_a_reader_saved_by_the_first_version_still_reads():
+    reading = inkgrad.read(
+        scanned(written("4085.6")), model=Path(__file__).with_name("fixtures") / "reader-0.1.safetensors"
+    )
+    assert reading.text == "4085.6" and reading.numbers[0].seen.shape[0] == 32
+
+
 def test_a_model_of_tables_is_refused():
     rng = np.random.default_rng(0)
     with warnings.catch_warnings(action="ignore"):  # it learns little
         model = classifier(rng.normal(size=(200, 5)), np.arange(200) % 10)
     with pytest.raises(InkgradError, match="classifier of pictures"):
         inkgrad.read(scanned(written("1")), model=model)
-
-
-def test_spline_is_the_natural_cubic():
-    from scipy.interpolate import CubicSpline
-
-    knots = [(0, 0), (3, 1), (1, 4), (5, 5), (2, 9)]
-    points = spline(knots).T
-    assert points == pytest.approx(
-        CubicSpline(range(5), knots, bc_type="natural")(np.linspace(0, 4, len(points))), abs=1e-4
-    )
-
-
-def test_drawn_lines_follow_their_seed(mnist):
-    first, again, other = (draw_lines(20, mnist, {}, Random(seed)) for seed in (1, 1, 2))
-    assert np.array_equal(first.x, again.x) and np.array_equal(first.y, again.y)
-    assert not np.array_equal(first.x, other.x)
-
-
-def test_missing_fonts_name_their_packages(tmp_path):
-    with pytest.raises(DataError, match="apt-get install fonts-breip"):
-        font_glyphs(tmp_path)
-
-
-def test_training_from_nothing_lowers_the_loss(tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "font_glyphs", dict)
-    monkeypatch.setattr(training, "LINES_PER_EPOCH", 256)
-    history = training.train_reader(tmp_path / "new.safetensors", epochs=2).history
-    assert history[1]["loss"] < 0.7 * history[0]["loss"]
-    assert inkgrad.load(tmp_path / "new.safetensors").classes == training.CLASSES
 
 
 def test_fine_tuning_learns_a_new_way_to_write_a_digit(tmp_path, monkeypatch):
@@ -98,7 +78,7 @@ def test_fine_tuning_learns_a_new_way_to_write_a_digit(tmp_path, monkeypatch):
     for seed in range(10):
         Image.fromarray(mirrored_three(seed)).save(tmp_path / f"{seed}.png")
     (tmp_path / "labels.csv").write_text("file,text\n" + "".join(f"{seed}.png,{seed}3\n" for seed in range(10)))
-    monkeypatch.setattr(training, "TUNING_LINES_PER_EPOCH", 512)
+    monkeypatch.setattr(training, "TUNING_DOCUMENTS_PER_EPOCH", 20)
     training.train_reader(tmp_path / "mine.safetensors", data=tmp_path, epochs=3)
 
     def right(model):

@@ -7,14 +7,14 @@ from collections.abc import Iterable, Sequence
 
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.files import PathLike
-from inkgrad.reader.decode import Frames, Guesses, guess, tidy
+from inkgrad.reader.recognise.decode import Frames, Guesses, guess, tidy
 from inkgrad.reader.roster import NUMBER, Roster, RosterWarning, parse_roster, read_roster
 
-_PATTERN_PART = re.compile(r"#\{([0-9]{1,2})(?:[,-]([0-9]{1,2}))?\}|([#0-9.,/-])")
+_PATTERN_PART = re.compile(r"#\{([0-9]{1,2})(?:[,-]([0-9]{1,2}))?\}|([#0-9.,/:+½-])")
 
 
 class Pattern:
-    """`#` is any digit, `#{6,8}` six to eight of them, and `0-9 . , - /` stand for themselves.
+    """`#` is any digit, `#{6,8}` six to eight of them, and `0-9 . , - / + : ½` stand for themselves.
 
     A bare range of lengths, `6-8`, is short for `#{6,8}`.
     """
@@ -25,8 +25,8 @@ class Pattern:
         counts = [(int(least or 1), int(most or least or 1)) for least, most, _ in parts]
         if "#" not in spelled or _PATTERN_PART.sub("", spelled) or any(a > b or b == 0 for a, b in counts):
             raise InkgradError(
-                f"cannot use the pattern {pattern!r}: write # for each digit, as in '########' or "
-                "'##/##/####', or give a range of lengths, as in '6-8' or '#{1,3}.##'"
+                f'cannot use the pattern {pattern!r}: write # for each digit, as in "########" or '
+                '"##/##/####", or give a range of lengths, as in "6-8" or "#{1,3}.##"'
             )
         if len(parts) > 64 or sum(least != most for least, most in counts) > 4:
             raise InkgradError("a pattern may have at most 64 characters and 4 ranges of lengths")

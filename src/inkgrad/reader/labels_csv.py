@@ -13,15 +13,16 @@ from inkgrad.data.tables.sheet import (
     text_lines,
 )
 from inkgrad.errors import DataError
-from inkgrad.reader.alphabet import DIGITS, MARKS
+from inkgrad.reader.alphabet import DIGITS, WRITTEN
 
 _LONGEST_TEXT = 40
+_SIGNS = " ".join(WRITTEN[len(DIGITS) :])
 _HEADINGS = "file", "text"
 
 
 def is_label(text: str) -> bool:
     """Whether a line of this text can be trained on."""
-    return 0 < len(text) <= _LONGEST_TEXT and set(text) <= set(DIGITS + MARKS)
+    return 0 < len(text) <= _LONGEST_TEXT and set(text) <= set(WRITTEN)
 
 
 def read_labels(path: Path) -> list[tuple[str, list[str]]]:
@@ -51,7 +52,6 @@ def _texts(cell: str, file: str, line: int) -> list[str]:
     texts = ["".join(part.split()) for part in cell.replace("|", "\n").splitlines()]
     if not texts or not all(map(is_label, texts)):
         raise DataError(
-            f"row {line}: the text of {file} must be lines of 1 to {_LONGEST_TEXT} digits and {' '.join(MARKS)} "
-            f"but is {cell!r}"
+            f"row {line}: the text of {file} must be lines of 1 to {_LONGEST_TEXT} digits and {_SIGNS} but is {cell!r}"
         )
     return texts

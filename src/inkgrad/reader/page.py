@@ -1,72 +1,106 @@
-"""From the best attempt at a picture to its numbers: their order, places, hints and confidence."""
+"""Reading one picture: search it, read and judge the candidates, and turn it if it lies the wrong way."""
 
-from math import ceil, prod
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from inkgrad.data.pictures import Picture
-from inkgrad.reader.attempts import Recogniser, Span, best_attempt
-from inkgrad.reader.decode import Guesses
-from inkgrad.reader.hints import Choices, Pattern, apply_hints
-from inkgrad.reader.layout import reading_order
-from inkgrad.reader.results import Number
+from inkgrad.reader.find.maps import Kind
+from inkgrad.reader.find.patches import Patch, cells_of, search
+from inkgrad.reader.judge.candidates import Candidate, candidates
+from inkgrad.reader.judge.choice import choose, judge
+from inkgrad.reader.pyramid import Pixels, Pyramid
+from inkgrad.reader.recognise.lines import Line
+from inkgrad.reader.stages import Stages
 
-_SUREST_OF_PART = 0.85  # what was read after leaving out some of the ink always deserves a look
-
-
-def read_page(
-    picture: Picture, recogniser: Recogniser, pattern: Pattern | None, choices: Choices | None
-) -> tuple[list[Number], float]:
-    """Return a picture's numbers in reading order, and the chance that they are all right."""
-    attempt = best_attempt(picture, recogniser)
-    if attempt is None:
-        return [], 1.0
-    zoom = np.tile(np.divide(picture.size, attempt.ink.mask.shape[::-1]), 2)
-    lines = [line for spans in attempt.lines if (line := [span for span in spans if span.is_number])]
-    if not lines:
-        return [], 0.0  # there is ink, and a person may see a number in it
-
-    numbers = []
-    for row, indices in enumerate(in_rows(lines), start=1):
-        for span, guesses in (pair for index in indices for pair in _with_hints(lines[index], pattern, choices)):
-            left, top, right, bottom = (np.array(span.strip.box(span.start, span.end)) * zoom).tolist()
-            box = (
-                max(0, int(left)),
-                max(0, int(top)),
-                min(ceil(right), picture.size[0]),
-                min(ceil(bottom), picture.size[1]),
-            )
-            (text, chance), *others = recogniser.chances(guesses).items() or [("", 0.0)]
-            chance = min(chance, _SUREST_OF_PART) if attempt.ink.partial else chance
-            alternatives = [(other, round(odds, 4)) for other, odds in others[:3] if odds >= 0.005]
-            flags = [] if text == span.text else ["changed" if text else "no-match"]
-            seen = recogniser.seen(span.strip, span.start, span.end)
-            numbers.append(Number(text, round(chance, 4), box, alternatives, span.text, flags, row, picture.page, seen))
-    # What was passed over as a word or a smudge may have been a number after all.
-    passed_over = [span for line in attempt.lines for span in line if not span.is_number and span.text.strip("1")]
-    chances = [number.confidence for number in numbers] + [1 - span.chance / 2 for span in passed_over]
-    return numbers, round(prod(chances), 4)
+_WORTH_TURNING = 0.3  # of the finder's votes
+_CLEARLY = 2  # times the rival's support
+_UPRIGHT_START = 1.5  # characters of support: most pictures are upright
+_SUREST_IF_AMBIGUOUS = 0.5
+_UPSIDE_DOWN = str.maketrans("69", "96")
+_PAGE_HEIGHTS = 8  # a picture this many times as high as its number is a page, which may lie any way up
+_ENOUGH_WRITING = 20  # cells, such as a short word fills
+_PLENTY_OF_WRITING = 200  # cells: enough to go by the finder's votes alone
+_SAMPLE = 12  # numbers
 
 
-def in_rows(lines: list[list[Span]]) -> list[list[int]]:
-    """The lines' indices in reading order. Lines that lie side by side share a row."""
-    boxes = np.array([line[0].strip.box(line[0].start, line[-1].end) for line in lines])
-    tilt = np.average([line[0].strip.tilt for line in lines], weights=(boxes[:, 2] - boxes[:, 0]) ** 2)
-    return reading_order(boxes, float(tilt))
+@dataclass
+class Page:
+    """A picture after `turns` quarter turns anticlockwise, and the numbers kept in it."""
+
+    pyramid: Pyramid
+    turns: int
+    patches: list[Patch]
+    numbers: list[Candidate]
+    complete: float  # the chance that no number was missed
+    surest: float = 1.0  # the chance that this is the right way up
+
+    @property
+    def support(self) -> float:
+        """About how many characters were read rightly."""
+        return sum(one.is_right * len(one.line.best[0]) for one in self.numbers)
+
+    def cells_of(self, *kinds: Kind) -> float:
+        return cells_of(self.patches, *kinds)
 
 
-def _with_hints(line: list[Span], pattern: Pattern | None, choices: Choices | None) -> list[tuple[Span, Guesses]]:
-    """Pair each number with its guesses. Neighbours that fit the hints only together are joined."""
-    if pattern is None and choices is None:
-        return [(span, span.guesses) for span in line]
-    pairs: list[tuple[Span, Guesses]] = []
-    for span in line:
-        pairs.append((span, apply_hints(span.views, span.guesses, pattern, choices)))
-        for count in range(2, min(len(pairs), 12) + 1):
-            if pairs[-1][1] or pairs[-count][1]:
-                break
-            joined = Span(span.strip, span.line_views, pairs[-count][0].start, span.end)
-            if joined.is_number and (guesses := apply_hints(joined.views, joined.guesses, pattern, choices)):
-                pairs[-count:] = [(joined, guesses)]
-                break
-    return pairs
+def read_page(pixels: Pixels, stages: Stages, printed: bool = False) -> Page:
+    pyramid = Pyramid(pixels)
+    patches = search(pyramid, stages.finder, printed)
+    turned = Kind.TURNED_ONCE, Kind.TURNED_TWICE, Kind.TURNED_THRICE
+    votes = np.array([_upright_cells(patches), *(cells_of(patches, kind) for kind in reversed(turned))]) + 1e-6
+    tries = set(np.flatnonzero(votes / votes.sum() > _WORTH_TURNING).tolist())
+    pages = []
+    if 0 in tries or not tries or votes.sum() < _PLENTY_OF_WRITING:
+        pages.append(_read(pyramid, 0, patches, stages, printed))
+        tries |= {2} if _reads_better_upside_down(pages[0], stages) else set()
+    for turns in sorted(tries - {0}):
+        other = Pyramid(np.rot90(pixels, turns))
+        pages.append(_read(other, turns, search(other, stages.finder, printed), stages, printed))
+
+    def merit(page: Page) -> float:
+        return (page.support + (0.1 if page.turns else _UPRIGHT_START)) * (_upright_cells(page.patches) + 1)
+
+    best, *others = sorted(pages, key=merit, reverse=True)
+    if (others and _CLEARLY * merit(others[0]) > merit(best)) or _reads_otherwise_upside_down(best):
+        return replace(best, surest=_SUREST_IF_AMBIGUOUS)
+    return best
+
+
+def _read(pyramid: Pyramid, turns: int, patches: list[Patch], stages: Stages, printed: bool) -> Page:
+    found = []
+    for kind in (False, True)[: 1 + printed]:
+        found += (some := candidates(pyramid, patches, stages.lines, kind))
+        judge(some, patches, stages.judge)
+    numbers, complete = choose(found)
+    finest = min((patch.level for patch in patches), default=0)
+    unread = sum(float((patch.chances[Kind.SMALL_HAND] > 0.5).sum()) for patch in patches if patch.level == finest)
+    return Page(pyramid, turns, patches, numbers, complete / (1 + unread / _ENOUGH_WRITING))
+
+
+def _reads_better_upside_down(page: Page, stages: Stages) -> bool:
+    """The finder tells which way is up by words and print. Where there are only digits, the line network must."""
+    lines = [one.line for one in page.numbers][:_SAMPLE]
+    characters = sum(len(line.best[0]) for line in lines)
+    if characters < 2 or page.support > characters / 2 or page.cells_of(Kind.WORD, Kind.PRINT) > _PLENTY_OF_WRITING:
+        return False
+    flipped = stages.lines.read(
+        page.pyramid, [(line.box._replace(angle=line.box.angle + np.pi), line.light_ink) for line in lines]
+    )
+    return _clarity(flipped) > _clarity(lines)
+
+
+def _clarity(lines: list[Line]) -> float:
+    return sum(line.best[1] * line.counts["written"] - line.counts["letter"] for line in lines)
+
+
+def _reads_otherwise_upside_down(page: Page) -> bool:
+    """Whether a page has nothing on it but digits that make other digits when turned, such as a lone 6."""
+    text = "".join(one.line.best[0] for one in page.numbers)
+    if not text or text.strip("0689") or text[::-1].translate(_UPSIDE_DOWN) == text:
+        return False
+    is_page = page.pyramid.height > _PAGE_HEIGHTS * max(one.line.box.height for one in page.numbers)
+    return (is_page or page.turns > 0) and page.cells_of(Kind.WORD, Kind.PRINTED_NUMBER, Kind.PRINT) < _ENOUGH_WRITING
+
+
+def _upright_cells(patches: list[Patch]) -> float:
+    return cells_of(patches, Kind.NUMBER, Kind.WORD, Kind.PRINTED_NUMBER, Kind.PRINT)

@@ -16,7 +16,7 @@ class Number:
     `box` is (left, top, right, bottom) in the upright original's pixels, and `line` counts from 1.
     `raw` is what was read before a pattern or a list of choices had its say; `text` is empty where
     nothing they allow fits. `flags` may hold "unsure", "changed", "no-match" and "duplicate".
-    `seen` is what the network was given: uint8, light ink on black.
+    `kind` is "handwritten" or "printed". `seen` is what the network was given: uint8, light ink on black.
     """
 
     text: str
@@ -28,6 +28,7 @@ class Number:
     line: int = 1
     page: int = 1
     seen: NDArray[np.uint8] | None = field(default=None, repr=False, compare=False)
+    kind: str = "handwritten"
 
     @property
     def review(self) -> bool:
@@ -44,6 +45,7 @@ class Number:
             "line": self.line,
             "review": self.review,
             "flags": self.flags,
+            "kind": self.kind,
         }
 
 
@@ -52,6 +54,8 @@ class Reading:
     """The numbers of one picture or page, in reading order, or the `error` that kept it from being read.
 
     `confidence` estimates the chance that all of `text` is right. `size` is (width, height).
+    `complete` is the part of that chance that no number was missed. `turned` is how many degrees anticlockwise the
+    picture was turned to be read, and `note` says why a picture with writing on it gave no number.
     """
 
     numbers: list[Number] = field(default_factory=list)
@@ -61,6 +65,9 @@ class Reading:
     page: int = 1
     size: tuple[int, int] = (0, 0)
     error: str | None = None
+    complete: float = 1.0
+    turned: int = 0
+    note: str = ""
 
     @property
     def lines(self) -> list[list[Number]]:
@@ -93,4 +100,6 @@ class Reading:
             "confidence": self.confidence,
             "review": self.review,
             "numbers": [number.to_dict() for number in self.numbers],
+            **({"turned": self.turned} if self.turned else {}),
+            **({"note": self.note} if self.note else {}),
         }

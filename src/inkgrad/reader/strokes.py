@@ -1,7 +1,6 @@
-"""Separating, measuring and thinning the strokes in a mask of ink."""
+"""Separating and thinning the strokes in a mask of ink."""
 
 from functools import cache
-from typing import Any
 
 import cv2
 import numpy as np
@@ -12,11 +11,6 @@ Shades = NDArray[np.float32]
 
 # Each neighbour's bit, clockwise from the top.
 _NEIGHBOUR_BITS = np.array([[128, 1, 2], [64, 0, 4], [32, 16, 8]], np.float32)
-
-
-def quantile(values: NDArray[Any], share: float) -> float:
-    """The value that `share` of the others are below. On small arrays NumPy's takes twenty times as long."""
-    return float(np.sort(values, axis=None)[int(share * values.size)])
 
 
 def components(mask: Mask) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArray[np.intp]]:
@@ -31,23 +25,6 @@ def components(mask: Mask) -> tuple[NDArray[np.int32], NDArray[np.int32], NDArra
         np.minimum.at(sides[axis], marks, places)
         np.maximum.at(sides[axis + 2], marks, places + 1)
     return np.asarray(labels), sides.T.copy(), np.bincount(marks, minlength=count - 1)
-
-
-def usual_height(heights: NDArray[Any], areas: NDArray[Any]) -> float:
-    """The height of the marks that hold most of the ink."""
-    order = heights.argsort()
-    return float(heights[order[np.searchsorted(areas[order].cumsum(), 0.6 * areas.sum())]])
-
-
-def stroke_width(mask: Mask) -> float:
-    """The usual width of a stroke in pixels, from the distance between its middle and its edge."""
-    left, top, width, height = cv2.boundingRect(mask.view(np.uint8))
-    if not width:
-        return 1
-    inked = mask[top : top + height, left : left + width].view(np.uint8)
-    depth = cv2.distanceTransform(cv2.copyMakeBorder(inked, 1, 1, 1, 1, cv2.BORDER_CONSTANT), cv2.DIST_L2, 3)
-    ridge = depth[(depth > 0) & (depth >= cv2.dilate(depth, np.ones((3, 3), np.uint8)))]
-    return max(1.0, 2 * quantile(ridge, 0.5) - 0.5)
 
 
 def thin(mask: Mask) -> Mask:

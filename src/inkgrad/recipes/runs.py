@@ -130,7 +130,7 @@ def _load_kernels(recipe: Recipe, data: Data) -> None:
 
 
 def _train_reader(settings: Settings, out: Path, callbacks: Sequence[Callback], resume: Path | None) -> Learner:
-    from inkgrad.reader.training import train_reader
+    from inkgrad.reader.train import train_reader
 
     if unused := settings.given().keys() - {"recipe", "data", "seed", "epochs"}:
         raise InkgradError(f"the reader's training has no --{min(unused).replace('_', '-')}")

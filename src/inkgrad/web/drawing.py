@@ -10,10 +10,8 @@ from PIL import Image
 
 from inkgrad.data.pictures import Grey, open_pages
 from inkgrad.nn.model import Model
-from inkgrad.reader import Reader
-from inkgrad.reader.classifier import ClassifierReader
-from inkgrad.reader.ink import WORKING_SIZE
-from inkgrad.reader.reader import load_recogniser
+from inkgrad.reader import WORKING_SIZE, Reader
+from inkgrad.reader.recognise.classifier import ClassifierReader
 from inkgrad.web.images import png
 
 _MOST_LAYERS = 11
@@ -22,8 +20,9 @@ _MOST_SHOWN = 4096  # activations of one layer; a larger one shows its first uni
 
 class DrawingReader:
     def __init__(self, model: Model) -> None:
-        self._model, self._reader, recogniser = model, Reader(model), load_recogniser(model)
-        self.classifier = recogniser if isinstance(recogniser, ClassifierReader) else None
+        self._model, self._reader = model, Reader(model)
+        rereader = self._reader.stages.rereader
+        self.classifier = rereader if isinstance(rereader, ClassifierReader) else None
 
     def answer(self, content: bytes, digit: int | None = None) -> dict[str, Any]:
         """`digit` counts from 0 across the drawing and picks the one to look inside; the default is the last."""

@@ -12,7 +12,7 @@ from typing import Any
 from inkgrad.data.pictures import open_pages
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.nn.model import Model
-from inkgrad.reader.alphabet import DIGITS, MARKS
+from inkgrad.reader.alphabet import WRITTEN
 from inkgrad.web.boxes import Box
 from inkgrad.web.hints import Hints
 from inkgrad.web.images import page_jpeg
@@ -20,7 +20,7 @@ from inkgrad.web.modes.forms import Forms
 from inkgrad.web.review import Page, Review
 from inkgrad.web.store import NotFoundError, Store
 
-CHARACTERS = DIGITS + MARKS
+CHARACTERS = WRITTEN
 MAX_TEXT = 200
 _RETRY_SECONDS = 1
 _log = logging.getLogger(__name__)

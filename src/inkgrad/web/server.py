@@ -16,7 +16,7 @@ from PIL import Image
 from inkgrad import __version__
 from inkgrad.errors import InkgradError
 from inkgrad.nn.model import load
-from inkgrad.reader.network import SHIPPED_MODEL
+from inkgrad.reader import SHIPPED_MODEL
 from inkgrad.web.app import create_app
 from inkgrad.web.drawing import DrawingReader
 from inkgrad.web.guard import Guard, key_for

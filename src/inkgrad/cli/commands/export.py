@@ -23,7 +23,7 @@ def export(
     import inkgrad.onnx
 
     if str(model) == "reader" and not model.is_file():
-        from inkgrad.reader.network import SHIPPED_MODEL
+        from inkgrad.reader import SHIPPED_MODEL
 
         model = SHIPPED_MODEL
     with claim(out, force=force, inputs=[model]) as output, output.writing() as temporary:

@@ -9,8 +9,7 @@ import numpy as np
 
 from inkgrad.data.pictures import Picture
 from inkgrad.forms import write_readings_xlsx
-from inkgrad.reader import Number, Reader, Reading, flag_duplicates, write_csv
-from inkgrad.reader.ink import WORKING_SIZE
+from inkgrad.reader import WORKING_SIZE, Number, Reader, Reading, flag_duplicates, write_csv
 from inkgrad.web import images
 from inkgrad.web.checks import CheckedNumber, completeness, with_checks
 from inkgrad.web.modes.mode import Cell, Mode

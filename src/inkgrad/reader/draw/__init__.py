@@ -1,0 +1,1 @@
+"""Drawing the scenes that the reader learns from."""

@@ -1,0 +1,1 @@
+"""Finding where the numbers are."""

@@ -1,0 +1,1 @@
+"""Deciding which readings to keep, and how far to trust them."""

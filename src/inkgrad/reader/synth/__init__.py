@@ -1,1 +1,0 @@
-"""Drawn training lines: `paths` -> `glyphs` -> `writing` -> `paper`, put together by `lines`."""
