@@ -234,4 +234,5 @@ def ensemble(models: Sequence[Model]) -> Model:
         for key, value in records[0].items()
         if key in ("data", "samples", "columns") and all(record.get(key) == value for record in records)
     }
-    return Model(network, models[0].inputs, models[0].classes, {**shared, "members": records})
+    temperature = sum(model.temperature for model in models) / len(models)
+    return Model(network, models[0].inputs, models[0].classes, {**shared, "members": records}, temperature)

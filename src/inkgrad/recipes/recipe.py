@@ -121,6 +121,7 @@ class Recipe:
             epochs=max(self.epochs, min(_MOST_EPOCHS, round(self.min_samples / len(data.train)))),
             schedule=self.schedule,
             drop_last=self.drop_last,
+            calibrate=True,
         )
 
 

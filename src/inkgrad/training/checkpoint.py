@@ -15,6 +15,7 @@ from inkgrad.data.dataset import Dataset, rows_of
 from inkgrad.errors import ModelFileError
 from inkgrad.files import PathLike
 from inkgrad.kernels.runtime.memory import Array
+from inkgrad.nn.containers import Function
 from inkgrad.nn.module import Module, is_library, outputs_in, walk
 from inkgrad.saving import modelfile
 from inkgrad.saving.architecture import check_fit
@@ -147,9 +148,10 @@ def _apply(learner: Learner, header: dict[str, Any], arrays: dict[str, Array], s
         states = {name: held for name, (kind, held) in state["parts"].items() if kind == name_of(parts.get(name))}
     else:
         states = {"optimizer": state["optimizer"], **state["callbacks"]}
+    network = learner.model if isinstance(learner.model, Module) else Function(learner.model, learner.parameters())
     before = Snapshot({"parameters": learner.parameters(), **parts}, with_tensors=True)
     try:
-        modelfile.fill(learner.as_model().network, header, arrays, only_parameters="parts" in state)
+        modelfile.fill(network, header, arrays, only_parameters="parts" in state)
         if (count := len(state.get("learning", learner.parameters()))) != len(learner.parameters()):
             raise ModelFileError(f"it has {count} parameters, and this learner has {len(learner.parameters())}")
         for index, parameter in enumerate(_outside_the_model(learner)):

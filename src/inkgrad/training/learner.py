@@ -1,6 +1,7 @@
 """The `Learner`: data, a model, an optimizer and a loss, and the loop over epochs that joins them."""
 
 import copy
+import dataclasses
 import math
 import operator
 import time
@@ -27,6 +28,7 @@ from inkgrad.nn.model import Model
 from inkgrad.nn.module import Module, Parameter, is_library, map_outputs, outputs_in, walk
 from inkgrad.training import checkpoint, health, lr_finder
 from inkgrad.training.augment import Augment
+from inkgrad.training.calibration import fitted_temperature
 from inkgrad.training.callbacks import Callback
 from inkgrad.training.checkpoint import name_of
 from inkgrad.training.explanation import Explainer
@@ -50,6 +52,7 @@ class Learner:
     callbacks  None shows progress; give a list, even an empty one, to choose for yourself
     seed       decides shuffling, dropout and augmentation
     epochs, schedule  what `fit` uses unless it is told otherwise
+    calibrate  fit a temperature for the probabilities, on the validation set or else on the training set
     replay     False runs each operation by itself and not a step as one program, to the same bits
     """
 
@@ -70,6 +73,7 @@ class Learner:
         shuffle: bool = True,
         drop_last: bool = False,
         replay: bool = True,
+        calibrate: bool = False,
     ) -> None:
         if isinstance(optimizer, type) or not hasattr(optimizer, "step"):
             raise InkgradError("the optimizer must be an object with step(), such as optim.SGD(model.parameters())")
@@ -79,6 +83,7 @@ class Learner:
         self.augment, self.epochs, self.schedule, self.replay = augment, epochs, schedule, replay
         self.callbacks = [Progress()] if callbacks is None else list(callbacks)
         self.notes: dict[str, Any] = {}  # saved in the model file, beside how it was trained
+        self.calibrate, self._calibrated = calibrate, ((0, 0), 1.0)  # when, and to what temperature
         self.history = History()
         self.step = 0  # steps taken, over all fits
         self.fits = 0  # calls of `fit` finished
@@ -259,12 +264,21 @@ class Learner:
 
     def predict_proba(self, images: Any) -> Array:
         """See `Model.predict_proba`."""
-        return self._model().predict_proba(images)
+        return dataclasses.replace(self._model(), temperature=self.temperature).predict_proba(images)
+
+    @property
+    def temperature(self) -> float:
+        """What divides the outputs before they become probabilities: 1, unless it is to `calibrate`."""
+        if not self.calibrate or self._stepper is not None or not self._classifies():  # never during a fit
+            return 1.0
+        if self._calibrated[0] != (now := (self.step, self.fits)):
+            self._calibrated = now, fitted_temperature(self._model(), self.data.valid or self.data.train)
+        return self._calibrated[1]
 
     def as_model(self) -> Model:
         """The network, not copied, with its class names and the record of its training."""
         network = self.model if isinstance(self.model, Module) else Function(self.model, self.parameters())
-        return Model(network, self._model().inputs, self.classes, checkpoint.describe(self))
+        return Model(network, self._model().inputs, self.classes, checkpoint.describe(self), self.temperature)
 
     def save(self, path: PathLike) -> None:
         """Write a model file for `inkgrad.load`."""

@@ -50,7 +50,7 @@ class Scores:
         if model.classes is None:
             raise InkgradError("this model is not a classifier, so it has no accuracy to measure")
         (x, y), count = as_dataset(samples), len(model.classes)
-        labels = class_labels((len(x), count), y)
+        labels = class_labels((len(y), count), y)
         pairs = labels * count + model.predict(x)
         return cls(model.classes, np.bincount(pairs, minlength=count**2).reshape(count, count))
 
