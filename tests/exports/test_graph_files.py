@@ -72,6 +72,18 @@ def test_outputs_keep_their_form(path):
     assert (drawn.shape, more["code"].spread.shape) == ((300, 6), (300, 2))
 
 
+def test_the_start_of_a_table_leaves_the_length_free(path):
+    table = np.random.default_rng(0).normal(size=(9, 4))
+
+    def network(x):
+        return x + table[None, : x.shape[1]]
+
+    longer = np.ones((2, 9, 4), np.float32)
+    np.testing.assert_equal(
+        called(reopened(network, path, X.reshape(2, 3, 4)).network, longer), called(network, longer)
+    )
+
+
 def test_an_axis_that_a_loop_pins_is_refused_at_other_sizes(path):
     loaded = reopened(made("recurrent"), path, batch("recurrent", 2)).network
     with pytest.raises(InkgradError, match=r"saved for inputs of shape \(any, 3, 3\), not \(2, 5, 3\)"):
@@ -113,11 +125,31 @@ def test_a_library_layer_with_a_replaced_part_is_saved_as_it_is(path):
     np.testing.assert_equal(called(reopened(attention, path, x).network, x), called(attention, x))
 
 
+def test_library_layers_that_forward_changes_are_stored_as_they_are_called(path):
+    class Meddling(nn.Module):
+        def __init__(self):
+            self.direction, self.linear, self.leaky = nn.Parameter(X[:4]), nn.Linear(4, 4), nn.LeakyReLU(0.1)
+
+        def forward(self, x):
+            self.linear.weight, self.leaky.negative_slope = self.direction / self.direction.abs().sum(0), 0.5
+            y, self.leaky.negative_slope = self.leaky(self.linear(x)), 0.1
+            return self.leaky(y)
+
+    np.testing.assert_equal(called(reopened(network := Meddling(), path, X).network, X), called(network, X))
+
+
 def test_only_images_are_taken_to_be_classified_unless_it_is_said(path):
     assert reopened(ResNet(), path, batch("resnet", 2)).classes == ("0", "1", "2")
     assert reopened(ResNet(), path, batch("resnet", 2), classes=None).classes is None
     assert reopened(nn.Linear(4, 2), path, X).classes is None
     assert reopened(nn.Linear(4, 2), path, X, classes="ny").predict_names(X[0]) in "ny"
+
+
+def test_the_manuals_example_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    page = (Path(__file__).parents[2] / "docs/model-file.md").read_text("utf-8")
+    exec(page.split("```python")[1].split("```")[0], names := {})
+    assert [p.requires_grad for p in names["model"].network.parameters()] == [False, False, True, True]
 
 
 CALLS = 0

@@ -47,6 +47,20 @@ def test_the_first_of_several_outputs_classifies():
     np.testing.assert_array_equal(learner.predict(x), learner.as_model().outputs(x)[0].argmax(1))
 
 
+def test_an_output_of_the_whole_batch_is_trained_on_and_predicted():
+    class Penalised(Spy):
+        def forward(self, x):
+            return self.linear(x), x.sum()
+
+    def loss(outputs, y):
+        return nn.cross_entropy(outputs[0], y) + outputs[1]
+
+    x, y = np.ones((400, 3), np.float32), np.arange(400) % 2
+    learner = fitted(learner_of(Penalised(3), x, y, loss=loss, batch_size=40))
+    assert learner.as_model().outputs(x)[1] == 1200
+    assert learner.history[-1]["valid_loss"] == pytest.approx(120.7, abs=0.1)
+
+
 def test_whole_numbers_are_never_rounded_and_floats_are_still_taken(tmp_path):
     x = 2**40 + np.arange(30).reshape(10, 3)
     learner = fitted(learner_of(spy := Spy(3), x, np.arange(10) % 2, metrics=[]))
@@ -73,3 +87,13 @@ def test_the_temperature_is_saved(tmp_path):
     model.temperature = 0.5
     model.save(tmp_path / "model")
     assert inkgrad.load(tmp_path / "model").temperature == 0.5
+
+
+def test_calibration_finds_the_temperature_that_made_the_labels():
+    rng, layer = np.random.default_rng(0), nn.Linear(3, 3, init="zeros")
+    layer.weight.data[...], x = np.eye(3), rng.normal(size=(20_000, 3))
+    y = (x / 0.5 + rng.gumbel(size=x.shape)).argmax(1)  # drawn from softmax(x / 0.5)
+    learner = learner_of(layer, x, y, calibrate=True)
+    learner.fit(1, lr=0)
+    assert learner.as_model().temperature == pytest.approx(0.5, rel=0.08)
+    np.testing.assert_array_equal(learner.predict_proba(x[:9]), learner.as_model().predict_proba(x[:9]))

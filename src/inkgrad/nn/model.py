@@ -1,5 +1,6 @@
 """`Model`: a trained network with all that is needed to use it."""
 
+import functools
 import math
 import warnings
 from collections.abc import Callable, Sequence
@@ -85,13 +86,18 @@ class Model:
         return chances
 
     def outputs(self, images: Any, *, check: bool = True) -> Any:
-        """The network's raw outputs, such as logits. If it has several, they come as it returns them."""
+        """The network's raw outputs, such as logits. If it has several, they come as it returns them.
+
+        One with no row for each sample, such as a penalty, is that of the whole batch.
+        """
         columns, single = self.inputs.batches(images)
         types = [each.type_for(x) for each, x in zip(self.inputs.each, columns, strict=True)]
         x, suspect = columns[0], False
         rows = max(1, min(256, _CHUNK * len(x) // sum(column.size for column in columns)))
         for start in range(0, len(x), rows):
             tensors, verdicts = together(self._forward, [column[start : start + rows] for column in columns], types)
+            if len(x) > rows and not start and not has_rows(tensors, rows):
+                (tensors, verdicts), rows = together(self._forward, columns, types), len(x)
             suspect = suspect or any(any(each.tolist()) for each in verdicts)
             if len(x) <= rows:
                 outputs = map_outputs(Tensor.share, tensors)
@@ -102,7 +108,7 @@ class Model:
                 whole[start : start + rows] = part.numbers()
         if suspect:
             self._check(columns, check)
-        return map_outputs(lambda batch: batch[0], outputs) if single else outputs
+        return map_outputs(lambda batch: batch[0] if batch.shape[:1] == (1,) else batch, outputs) if single else outputs
 
     def activations(self, images: Any) -> list[Array]:
         """What each ReLU, tanh and sigmoid gives for a batch, in order; of an ensemble, its first member's."""
@@ -130,6 +136,7 @@ class Model:
         blank = tuple(np.zeros((2, *each.shape), np.uint8) for each in self.inputs.each)
         return outputs_in(self.outputs(blank if self.inputs.others else blank[0], check=False))[0].shape[1:]
 
+    @functools.cached_property
     def takes_indices(self) -> list[bool]:
         """For each input, whether the network looks its numbers up in a table, as it would tokens."""
         return indexing_inputs(self.network, self.inputs.sample())
@@ -157,7 +164,7 @@ class Model:
             try:
                 inputs.check(x)
             except DataError:
-                if check and not self.takes_indices()[index]:  # tokens may only look like pixels
+                if check and not self.takes_indices[index]:  # tokens may only look like pixels
                     raise
 
     def _forward(self, chunks: list[Array], types: list[Any]) -> tuple[Any, list[Tensor]]:
@@ -169,7 +176,7 @@ class Model:
                 verdicts.append((x if dtype is np.uint8 else x.astype(np.float32)).apply(_SURVEY, each.limits))
         with no_grad(), inference():
             outputs = map_outputs(lambda output: Tensor(output), self.network(*inputs))
-        for output in outputs_in(outputs):
+        for output in outputs_in(outputs)[:1]:
             if output.shape[:1] != chunk.shape[:1]:
                 raise ShapeError(f"the network must give a row for each sample, but {chunk.shape} gave {output.shape}")
         return outputs, verdicts
@@ -215,6 +222,10 @@ def load(path: PathLike, network: Module | None = None) -> Model:
         else:
             modelfile.fill(network, header, arrays)
         return Model(network, inputs, names, dict(header["training"]), temperature)
+
+
+def has_rows(outputs: Any, count: int) -> bool:
+    return all(output.shape[:1] == (count,) for output in outputs_in(outputs))
 
 
 def as_network(model: Callable[..., Any]) -> Module:

@@ -36,13 +36,13 @@ def to_onnx(model: Model) -> Any:
         raise InkgradError(
             f"export takes a Model, from inkgrad.load(path) or learner.as_model(), not a {type(model).__name__}"
         )
-    kinds = zip(model.inputs.sample(), model.takes_indices(), strict=True)
+    kinds = zip(model.inputs.sample(), model.takes_indices, strict=True)
     sample = tuple(
         (shape, INT64 if indices else dtype if dtype.kind == "b" else FLOAT32) for (shape, dtype), indices in kinds
     )
     try:
         with Recorder(model.network) as recorder:
-            graph = with_free_axes(recorder, sample, [False], lambda heard: _graph(model, heard))
+            graph = with_free_axes(recorder, sample, [False], lambda heard: _graph(model, heard, recorder.arrays))
     except NoGraph as why:
         raise InkgradError(f"{name_of(model.network)} cannot be exported: it {why}") from None
     proto = onnx.helper.make_model(
@@ -57,14 +57,14 @@ def to_onnx(model: Model) -> Any:
     return proto
 
 
-def _graph(model: Model, heard: list[Heard]) -> Any:
+def _graph(model: Model, heard: list[Heard], tables: list[Any]) -> Any:
     calls = [call for (call,) in heard]
     # An operation's body may take a short cut for one sample, so that size checks only the network's own steps.
-    fit([Listing(call, lambda layer: False, lambda node: True) for call in calls])
+    fit([Listing(call, lambda layer: False, lambda node: True) for call in calls], tables)
     listings = [
         Listing(call, lambda layer: False, has_operator) for call in calls if nodes_in(call.arguments)[0].shape[0] > 1
     ]
-    graph, nodes, builder = fit(listings), listings[0].nodes, Builder()
+    graph, nodes, builder = fit(listings, tables), listings[0].nodes, Builder()
 
     inputs = _numbered("input", len(graph.inputs))
     for number, name in enumerate(inputs):

@@ -220,7 +220,7 @@ def _reduce(operator: str, b: Builder, x: Value, axes: Any, keepdims: bool) -> V
         return x
     gone = sorted(axis % x.rank for axis in axes)
     x = x if keepdims or gone == [1, 2] else b.channels_last(x)  # without its sides, an image has only one layout
-    turned, how = [x.axis(axis) for axis in gone], {"keepdims": int(keepdims)}
+    turned, how = [x.axis(axis) for axis in gone], {"keepdims": int(bool(keepdims))}
     y = b.node(operator, x, turned, **how) if operator == "ReduceSum" else b.node(operator, x, axes=turned, **how)
     y = y if keepdims else Value(y.source, x.rank - len(gone), y.dtype)
     return b.cast(y, given) if operator == "ReduceMax" else y
@@ -237,7 +237,9 @@ _for("descending_order")(lambda b, x: b.node("TopK", x, b.length(x, -1), dtype=I
 @_for("argmax")
 def _argmax(b: Builder, x: Value, axis: int | None, keepdims: bool) -> Value:
     along = b.cast(x if axis is not None else _reshape(b, x, [-1]), x.dtype if x.dtype.kind == "f" else FLOAT64)
-    y = b.node("ArgMax", along, rank=along.rank - (not keepdims), dtype=INT64, axis=axis or 0, keepdims=int(keepdims))
+    y = b.node(
+        "ArgMax", along, rank=along.rank - (not keepdims), dtype=INT64, axis=axis or 0, keepdims=int(bool(keepdims))
+    )
     return _reshape(b, y, [1] * x.rank) if keepdims and axis is None else y
 
 

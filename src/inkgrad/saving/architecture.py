@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -44,7 +44,7 @@ class Description:
         try:
             if not self._is_whole(network):
                 with Recorder(network) as recorder:
-                    self._found = recorder.found
+                    self._found, self._tables = recorder.found, recorder.arrays
                     with_free_axes(recorder, sample, (False, True), self._fit_all)
                 self._transient = recorder.transient
             architecture = self._describe(network, "", is_layer=True)
@@ -97,10 +97,13 @@ class Description:
         def whole(layer: Any) -> bool:
             return isinstance(layer, Module) and id(layer) in self._found and self._is_whole(layer)
 
+        def fitted(is_one_step: Callable[[Any], bool]) -> Graph:
+            return fit([Listing(call, is_one_step, _is_stored) for call in calls], self._tables)
+
         try:
-            return fit([Listing(call, whole, _is_stored) for call in calls])
+            return fitted(whole)
         except NoGraph:  # perhaps it reads what one of its layers keeps
-            return fit([Listing(call, lambda layer: is_library(layer) and whole(layer), _is_stored) for call in calls])
+            return fitted(lambda layer: is_library(layer) and whole(layer))
 
     def _describe(self, part: Any, name: str, is_layer: bool = False) -> Any:
         """None for a part that holds nothing."""
@@ -130,7 +133,8 @@ class Description:
             if kind := container_type(layer):
                 layers = [self._describe(part, _joined(name, f"layers.{i}"), True) for i, part in enumerate(layer)]
                 return {"type": kind.__name__, "layers": layers}
-            if self._is_whole(layer):
+            intact = not any(is_within(each, [name]) for each in self._transient)
+            if self._is_whole(layer) and intact:
                 self._keep_all(layer, name)
                 return {"type": type(layer).__name__, **layer.settings()}
         held = vars(layer) if isinstance(layer, Module) else {}
@@ -146,11 +150,7 @@ class Description:
             if step.kind == "array":  # an array in an attribute stays there
                 (array,) = step.arguments
                 for path, part in places.values():
-                    if (
-                        isinstance(part, np.ndarray)
-                        and part.shape == array.shape
-                        and np.array_equal(part, array if part.dtype.kind != "f" else array.astype(part.dtype))
-                    ):
+                    if isinstance(part, np.ndarray) and _is_cast_of(array, part):
                         return Step("part", path, (array.dtype.str,), step.results)
             if step.kind not in ("call", "part"):
                 return step
@@ -314,6 +314,11 @@ def _follows_from_its_settings(layer: Any) -> bool:
 def _needs_code(custom: dict[str, Any]) -> str:
     why = f", which no one graph describes: it {custom['why']}" if "why" in custom else ""
     return f"it uses your own {custom['name']}{why}; build the network and call inkgrad.load(path, network=...)"
+
+
+def _is_cast_of(array: Array, held: Array) -> bool:
+    alike = held.shape == array.shape and held.dtype.kind == array.dtype.kind
+    return alike and np.array_equal(held.astype(array.dtype), array)
 
 
 def _is_stored(node: Node) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.ops import elementwise
-from inkgrad.ops.movement import EXPAND
+from inkgrad.ops.movement import EXPAND, SLICE
 from inkgrad.ops.node import Op
 from inkgrad.saving.graph import Graph, Ref, Size, Step
 from inkgrad.saving.listing import Listing
@@ -22,17 +22,18 @@ _DIFFERS = "takes other steps from one call or batch size to the next"
 _MOST_AXES = 24  # whose products are tried
 
 
-def fit(listings: Sequence[Listing]) -> Graph:
+def fit(listings: Sequence[Listing], tables: Sequence[Array] = ()) -> Graph:
+    """`tables` are the arrays that the network holds, of which it may use as much as its inputs need."""
     with np.errstate(all="ignore"):  # a guess that overflows is only wrong
-        return _Fit(listings).graph
+        return _Fit(listings, tables).graph
 
 
 class _Fit:
-    def __init__(self, listings: Sequence[Listing]) -> None:
+    def __init__(self, listings: Sequence[Listing], tables: Sequence[Array]) -> None:
         first = listings[0]
         if any(len(other.steps) != len(first.steps) or other.arguments != first.arguments for other in listings):
             raise NoGraph(_DIFFERS)
-        self.listings, self.steps = listings, list[Step]()
+        self.listings, self.tables, self.steps = listings, tables, list[Step]()
         self.axes: dict[Series, tuple[int, int]] = {}  # the first (tensor, axis) with each series of sizes
         self.formulas: dict[Any, Size] = {}
         self.spare = itertools.count(len(first.nodes))
@@ -137,7 +138,8 @@ class _Fit:
         shape = self.merged([array.shape for array in arrays])
         free = [axis for axis, size in enumerate(shape) if isinstance(size, Size)]
         largest = max(arrays, key=lambda array: min((array.shape[axis] for axis in free), default=0))
-        made = self.ramp(arrays, largest, shape, free) or self.band(arrays, largest, shape, free)
+        patterns = self.ramp, self.band, self.corner
+        made = next(filter(None, (pattern(arrays, largest, shape, free) for pattern in patterns)), None)
         if made is None:
             raise NoGraph("makes a NumPy array that changes from call to call; write it with inkgrad's operations")
         if free:
@@ -191,6 +193,17 @@ class _Fit:
                 distance = self.op(elementwise.SUBTRACT, self.positions(shape, column), self.positions(shape, row))
                 holds = self.op(op, distance, self.constant(edge))
                 return self.op(elementwise.WHERE, holds, self.constant(inside), self.constant(outside))
+        return None
+
+    def corner(self, arrays: list[Array], largest: Array, shape: Any, free: list[int]) -> Ref | None:
+        """The start of a table, as in `positions[:length]`."""
+        for table in self.tables if free else ():
+            if table.ndim <= len(shape) and table.dtype.kind == largest.dtype.kind:
+                index: Any = (None,) * (len(shape) - table.ndim)
+                whole = table.astype(largest.dtype)
+                if all(_equal(array, whole[index][tuple(map(slice, array.shape))]) for array in arrays):
+                    index += tuple((None, size, None) for size in shape[len(index) :])
+                    return self.op(SLICE, self.constant(whole), settings=(index,))
         return None
 
     def positions(self, shape: Any, axis: int) -> Ref:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import contextlib
 import functools
 import math
 from collections.abc import Callable
@@ -78,12 +77,13 @@ class Step:
     arguments: Any
     results: tuple[int, ...]
     no_grad: bool = False
-    fixed: bool = field(init=False, compare=False)  # whether its settings are the same at every size
+    # Most steps have only tensors and then fixed settings or options. Those keep their tensors' numbers, for speed.
+    inputs: tuple[int, ...] | None = field(init=False, compare=False)
 
     def __post_init__(self) -> None:
-        self.fixed = self.kind == "op" and not any(
-            isinstance(part, Size | Ref) for part in outputs_in(self.arguments[1])
-        )
+        plain = self.kind in ("op", "call") and all(type(part) is Ref for part in self.arguments[0])
+        plain = plain and not any(isinstance(part, Size | Ref) for part in outputs_in(self.arguments[1]))
+        self.inputs = tuple(ref.number for ref in self.arguments[0]) if plain else None
 
 
 class Graph(NamedTuple):
@@ -106,67 +106,77 @@ class Traced(Module):
         if (graph := self.__graphs.get(mode)) is None:
             raise InkgradError(f"the file has no graph of {self.__name} by itself in {mode}; load it with network=")
         try:
-            tensors = self.__given(graph, (inputs, options))
+            tensors = self.__given(graph, inputs, options)
             for step in graph.steps:
-                with no_grad() if step.no_grad else _AS_IT_IS:
-                    made = self.__take(step, tensors)
-                if len(made) != len(step.results):
-                    raise ShapeError(f"{self.__name} expects {len(step.results)} tensors from {step.what}")
-                tensors.update(zip(step.results, made, strict=True))
+                made = (no_grad()(self.__take) if step.no_grad else self.__take)(step, tensors)
+                if type(made) is Tensor:
+                    (number,) = step.results
+                    tensors[number] = made
+                else:
+                    found = [x for x in outputs_in(made) if isinstance(x, Tensor)]
+                    tensors.update(zip(step.results, found, strict=True))
             return _filled(graph.result, tensors)
         except InkgradError:
             raise
         except MALFORMED as error:
             raise ModelFileError(f"the graph of {self.__name} is damaged, or misses a part ({error!r})") from error
 
-    def __given(self, graph: Graph, arguments: Any) -> dict[int, Tensor]:
-        numbers: dict[Tensor, Ref] = {}
-        form = map_outputs(
-            lambda x: numbers.setdefault(x, Ref(len(numbers))) if isinstance(x, Tensor) else x, arguments
-        )
-        if any(isinstance(part, np.ndarray) for part in outputs_in(form)) or form != graph.arguments:
-            raise InkgradError(
-                f"{self.__name} was saved as it is called with {len(graph.inputs)} tensors and the options "
-                f"{graph.arguments[1]}; for other arguments, load it with network="
+    def __given(self, graph: Graph, inputs: tuple[Any, ...], options: dict[str, Any]) -> dict[int, Tensor]:
+        """The inputs by number, once they are known to be such as the graph was made for."""
+        if not options and len(inputs) == 1 and isinstance(inputs[0], Tensor) and graph.arguments == _ONE_TENSOR:
+            tensors = {0: inputs[0]}
+        else:
+            refs: dict[Tensor, Ref] = {}
+            form = map_outputs(
+                lambda x: refs.setdefault(x, Ref(len(refs))) if isinstance(x, Tensor) else x, (inputs, options)
             )
-        tensors = dict(enumerate(numbers))
+            if any(isinstance(part, np.ndarray) for part in outputs_in(form)) or form != graph.arguments:
+                raise InkgradError(
+                    f"{self.__name} was saved as it is called with {len(graph.inputs)} tensors and the options "
+                    f"{graph.arguments[1]}; for other arguments, load it with network="
+                )
+            tensors = dict(enumerate(refs))
         for number, (dtype, shape) in enumerate(graph.inputs):
             x = tensors[number]
+            wanted = [size.among(tensors) if type(size) is Size else size for size in shape]
             if x.ndim != len(shape) or any(
-                wanted not in (None, size) for size, wanted in zip(x.shape, _filled(shape, tensors), strict=True)
+                size not in (None, given) for given, size in zip(x.shape, wanted, strict=True)
             ):
-                sizes = ", ".join(
-                    "any" if size is None else "as before" if isinstance(size, Size) else str(size) for size in shape
-                )
+                sizes = ", ".join("any" if size is None else str(size) for size in wanted)
                 raise ShapeError(f"{self.__name} was saved for inputs of shape ({sizes}), not {x.shape}")
             if x.dtype.kind != "f" and as_type(dtype).kind == "f":
                 tensors[number] = x.astype(dtype)
         return tensors
 
-    def __take(self, step: Step, tensors: dict[int, Tensor]) -> list[Tensor]:
+    def __take(self, step: Step, tensors: dict[int, Tensor]) -> Any:
+        if step.kind in ("op", "call"):
+            if step.inputs is None:
+                inputs, rest = _filled(step.arguments, tensors)
+            else:
+                inputs, rest = [tensors[number] for number in step.inputs], step.arguments[1]
+            if step.kind == "call":
+                return part_at(self, step.what)(*inputs, **rest)
+            op = STORED[step.what]
+            return inputs[0].apply(op, rest, *inputs[1:]) if inputs else Tensor.source(op, rest)
         match step.kind:
-            case "op":
-                op, inputs = STORED[step.what], [tensors[ref.number] for ref in step.arguments[0]]
-                settings = step.arguments[1] if step.fixed else _filled(step.arguments[1], tensors)
-                return [inputs[0].apply(op, settings, *inputs[1:]) if inputs else Tensor.source(op, settings)]
-            case "call":
-                arguments, options = _filled(step.arguments, tensors)
-                return [x for x in outputs_in(part_at(self, step.what)(*arguments, **options)) if isinstance(x, Tensor)]
             case "part":
-                return [as_tensor(part_at(self, step.what)).astype(*step.arguments)]
+                part = as_tensor(part_at(self, step.what))
+                return part if part.dtype == step.arguments[0] else part.astype(*step.arguments)
             case "array":
-                return [Tensor(*step.arguments)]
+                return Tensor(*step.arguments)
             case "number":
-                return [Tensor.number(_filled(step.arguments[0], tensors), as_type(step.what))]
+                (number,) = step.arguments
+                return Tensor.number(number.among(tensors) if type(number) is Size else number, _type(step.what))
             case "random":
-                return [randomness.next_stream()]
+                return randomness.next_stream()
         raise KeyError(step.kind)
 
     def __repr__(self) -> str:
         return super().__repr__().replace(type(self).__name__, self.__name, 1)
 
 
-_AS_IT_IS = contextlib.nullcontext()
+_ONE_TENSOR: Any = (Ref(0),), {}
+_type = functools.lru_cache(maxsize=16)(as_type)
 
 
 def name_of(layer: Any) -> str:

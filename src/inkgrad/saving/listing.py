@@ -25,6 +25,8 @@ class Listing:
             self._refs[node] = self._new(node)
         self.input_count = len(self.nodes)
         self.arguments = self._with_refs(call.arguments, "takes")
+        if call.assigns:
+            raise NoGraph("keeps running averages in a layer that has been changed")
         self._add(call.inner)
         self.result = self._with_refs(call.result, "returns")
 
@@ -32,7 +34,7 @@ class Listing:
         for event in events:
             if isinstance(event, Named):
                 self._operation(*event)
-            elif self._whole(event.layer) and all(map(_can_be_stored, outputs_in(event.arguments))):
+            elif self._whole(event.layer) and not event.altered and all(map(_can_be_stored, outputs_in(event.arguments))):
                 arguments, nodes = self._with_refs(event.arguments, "passes"), nodes_in(event.result)
                 refs = [self._new(node) for node in nodes]
                 self.steps.append(
@@ -41,6 +43,8 @@ class Listing:
                 for node, ref in zip(nodes, refs, strict=True):
                     if node not in self._outside:
                         self._refs.setdefault(node, ref)  # a layer may hand back its very input
+            elif event.assigns:
+                raise NoGraph(f"makes or changes a {type(event.layer).__name__}, whose running averages would be lost")
             else:
                 self._add(event.inner)
 

@@ -75,7 +75,7 @@ def blaming(path: PathLike, what: str) -> Iterator[None]:
 
 
 def fill(network: Any, header: dict[str, Any], arrays: dict[str, Array], only_parameters: bool = False) -> None:
-    """Copy a file's weights into a network. Nothing changes unless all of them fit, or with `only_parameters` those."""
+    """Copy a file's weights into a network. Nothing changes unless all of them fit, or at least its parameters."""
     if not isinstance(network, Module):
         raise InkgradError("network= takes an nn.Module; for a plain function, nn.Function(function, tensors)")
     saved, learned = weights(header, arrays), set(map(id, network.parameters()))

@@ -25,7 +25,7 @@ def with_free_axes(
     except NoGraph:
         raise
     except Exception as error:
-        raise NoGraph(f"fails on a batch of another size: {error}".partition("\n")[0]) from error
+        raise NoGraph(f"fails at some batch size: {error}".partition("\n")[0]) from error
     by_rows = _has_rows(heard[0][0], 3)
 
     def hear(n: int, sizes: dict[tuple[int, int], int]) -> list[Heard]:

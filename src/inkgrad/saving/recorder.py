@@ -47,6 +47,8 @@ class Call:
     outside: dict[Node, Any]  # the tensor or array behind each of the graph's own inputs
     inner: list[Named | Call] = field(default_factory=list)
     result: Any = None
+    altered: bool = False  # a library layer whose attributes the caller has changed
+    assigns: bool = False  # a library layer that changed its own tensors, such as running averages
 
     def calls(self) -> Iterator[Call]:
         """Those within it, each after its own, and then itself."""
@@ -67,6 +69,9 @@ class Recorder:
         run_pending()
         self._before = Snapshot(self._roots())
         self.found = self._before.found
+        self.arrays = [each for each in self.found.values() if isinstance(each, np.ndarray)]
+        modules = (each for each in self.found.values() if isinstance(each, Module))
+        self._attributes = {id(module): dict(vars(module)) for module in modules}
         tensors = [each for each in self.found.values() if isinstance(each, Tensor) and not each.has_history]
         self._tensors = [(tensor, dict(vars(tensor))) for tensor in tensors]
         self.owners: dict[Value, Tensor] = {}
@@ -100,18 +105,20 @@ class Recorder:
 
     def hear_twice(self, probe: Probe, training: bool) -> list[Call]:
         """Two calls in a row. The first may fill a cache, but the second must change nothing."""
-        modules = [(name, part, dict(vars(part))) for name, part in walk(self.network) if isinstance(part, Module)]
+        modules = [(name, part) for name, part in walk(self.network) if isinstance(part, Module)]
         try:
             first, between = self._call(probe, training, 0), Snapshot(self._roots())
             second = self._call(probe, training, 1)
             if name := between.changed():
                 raise NoGraph(f"changes {name} on each call")
-            for name, module, held in modules:
-                changed = (key for key, value in vars(module).items() if value is not held.get(key))
-                self.transient |= {f"{name}.{key}".lstrip(".") for key in changed}
+            self.transient |= {f"{name}.{key}".lstrip(".") for name, part in modules for key in self.reassigned(part)}
             return [first, second]
         finally:
             self._before.restore()
+
+    def reassigned(self, module: Module) -> list[str]:
+        held = self._attributes.get(id(module), {})
+        return [key for key, value in vars(module).items() if value is not held.get(key)]
 
     def _roots(self) -> dict[str, Any]:
         shared = {
@@ -121,7 +128,7 @@ class Recorder:
         return {"the network": self.network, **shared}
 
     def _call(self, probe: Probe, training: bool, step: int) -> Call:
-        trace = _Listener(self.owners)
+        trace = _Listener(self)
         inputs = [Tensor.of(Value(Node(INPUT, (), (), kind), trace)) for kind in probe]
         try:
             with _listening(trace, training, step):
@@ -157,9 +164,9 @@ def _listening(trace: _Listener, training: bool, step: int) -> Iterator[None]:
 class _Listener(Trace, Watcher):
     """A trace that remembers no graph and never runs."""
 
-    def __init__(self, owners: dict[Value, Tensor]) -> None:
+    def __init__(self, recorder: Recorder) -> None:
         super().__init__(Node(INPUT, (), (), ((), UINT8)))
-        self.owners, self.streams = owners, 0
+        self.recorder, self.streams = recorder, 0
         self.open = Call(None, ((), {}), False, {})
         self.refusal: NoGraph | None = None
 
@@ -174,7 +181,7 @@ class _Listener(Trace, Watcher):
         if value.array is None or value.inputs is not None:
             self._refuse("uses a tensor that an earlier call computed")
         node = super().node_of(value)
-        owner = self.owners.get(value, value.owner and value.owner())
+        owner = self.recorder.owners.get(value, value.owner and value.owner())
         self.open.outside[node] = value.array if owner is None else owner
         return node
 
@@ -207,7 +214,10 @@ class _Listener(Trace, Watcher):
         finally:
             self.open = outer
         call.result = _nodes(result)
-        if is_library(layer) and container_type(layer) is None:  # its running averages are its own affair
+        if isinstance(layer, Module) and is_library(layer):
+            inner = [event for event in call.inner if isinstance(event, Call)]
+            call.altered = bool(self.recorder.reassigned(layer)) or any(event.altered for event in inner)
+            call.assigns = len(self.assigned) > assigned
             while len(self.assigned) > assigned:
                 tensor, held = self.assigned.pop()
                 tensor._value = held

@@ -24,7 +24,7 @@ from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.containers import Function
 from inkgrad.nn.inputs import Inputs
 from inkgrad.nn.losses import REGRESSION, as_loss, is_built_in_loss
-from inkgrad.nn.model import Model
+from inkgrad.nn.model import Model, has_rows
 from inkgrad.nn.module import Module, Parameter, is_library, map_outputs, outputs_in, walk
 from inkgrad.training import checkpoint, health, lr_finder
 from inkgrad.training.augment import Augment
@@ -252,9 +252,15 @@ class Learner:
         x, y = as_dataset(self.data.valid if samples is None else samples)
         outputs = self._model().outputs(x)
         size, loss = 4096 if is_library(self.loss) else self.batch_size, 0.0  # a user's loss may need batches
+        by_rows = has_rows(outputs, len(y))
         with no_grad():
             for rows in (slice(start, start + size) for start in range(0, len(y), size)):
-                batch = map_outputs(operator.itemgetter(rows), [outputs, y])
+                part = (
+                    map_outputs(operator.itemgetter(rows), outputs)
+                    if by_rows
+                    else self._model().outputs(rows_of(x, rows))
+                )
+                batch = [part, y[rows]]
                 loss += checked_loss(together(self.loss, *map_outputs(Tensor, batch))).item() * len(batch[1])
         return {"loss": loss / len(y), **self._measure(outputs, y)}
 
