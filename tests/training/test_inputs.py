@@ -56,9 +56,9 @@ def test_an_output_of_the_whole_batch_is_trained_on_and_predicted():
         return nn.cross_entropy(outputs[0], y) + outputs[1]
 
     x, y = np.ones((400, 3), np.float32), np.arange(400) % 2
-    learner = fitted(learner_of(Penalised(3), x, y, loss=loss, batch_size=40))
+    learner = learner_of(Penalised(3), x, y, loss=loss, batch_size=40)
     assert learner.as_model().outputs(x)[1] == 1200
-    assert learner.history[-1]["valid_loss"] == pytest.approx(120.7, abs=0.1)
+    assert learner.evaluate()["loss"] == pytest.approx(120.7, abs=0.1)
 
 
 def test_whole_numbers_are_never_rounded_and_floats_are_still_taken(tmp_path):

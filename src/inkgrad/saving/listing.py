@@ -34,7 +34,9 @@ class Listing:
         for event in events:
             if isinstance(event, Named):
                 self._operation(*event)
-            elif self._whole(event.layer) and not event.altered and all(map(_can_be_stored, outputs_in(event.arguments))):
+            elif (
+                self._whole(event.layer) and not event.altered and all(map(_can_be_stored, outputs_in(event.arguments)))
+            ):
                 arguments, nodes = self._with_refs(event.arguments, "passes"), nodes_in(event.result)
                 refs = [self._new(node) for node in nodes]
                 self.steps.append(
