@@ -24,7 +24,7 @@ _PATCH, _STEP, _REACH = 40, 28, 7  # a patch's side, their spacing, and how far 
 _RING = 130  # how far beyond what is already placed the next patches may lie
 _ALIKE = 0.5  # the correlation at which a patch counts as found
 _MOST_BEND = 14  # how far a feature may lie from where a flat sheet would have it
-_LEAST_FOUND = 0.6  # of the patches in view
+_LEAST_FOUND = 0.5  # of the patches in view
 _NEAR = 60  # patches this close to a field vouch for it
 
 
@@ -42,6 +42,7 @@ class Alignment:
     _bend: Floats  # (2, coefficients)
     _patches: Floats  # (n, 2): those in view
     _found: Mask
+    _telling: Floats
 
     def to_page(self, points: Floats) -> Floats:
         points = points * self._zoom
@@ -67,10 +68,10 @@ class Alignment:
         )
         return cv2.remap(page, x, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
-    def vouches_for(self, box: Box) -> bool:
-        """Whether the print around a field is where it should be, and not hidden, torn off or folded."""
-        near = _distances(self._patches, np.array([box]) * self._zoom)[:, 0] < _NEAR
-        return near.sum() < 4 or self._found[near].mean() >= 1 / 3
+    def print_found_near(self, box: Box) -> float | None:
+        """The share of the print around a field that is where it should be, if there is enough to tell."""
+        near = self._telling * (_distances(self._patches, np.array([box]) * self._zoom)[:, 0] < _NEAR)
+        return float(near[self._found].sum() / near.sum()) if near.sum() > 2 else None
 
 
 class Aligner:
@@ -85,8 +86,9 @@ class Aligner:
         self._mesh = Mesh(ink.shape[1], ink.shape[0], across=9)
         self._patches, self._grip = _patches(self._ink)
         self._design = self._mesh.at(self._patches)
+        self._telling = 0.25 + 0.75 * self._grip.min(axis=1)  # a stretch of one rule is on many forms
         # Print by the fields matters most. Far from them, a filled or photographed form has notes and a desk.
-        self._weights = 1 / (1 + (_distances(self._patches, self._fields).min(axis=1) / (2 * _NEAR)) ** 2)
+        self._weights = self._telling / (1 + (_distances(self._patches, self._fields).min(axis=1) / (2 * _NEAR)) ** 2)
 
     @property
     def has_enough_print(self) -> bool:
@@ -102,7 +104,7 @@ class Aligner:
             alignment, share = self._bent(ink, perspective, here, there)
             if share > best_share:
                 best, best_share = alignment, share
-            if share > (1 + _LEAST_FOUND) / 2:
+            if share > 1.4 * _LEAST_FOUND:
                 break
         if best is None:
             raise NotThisForm("this is not the form, or too little of it can be seen")
@@ -179,7 +181,8 @@ class Aligner:
         in_view = ((places > _PATCH / 4) & (places < np.array(ink.shape[::-1]) - _PATCH / 4)).all(axis=1)
         found = (alike > _ALIKE) & ((np.abs(shifts[:count] - moved) * self._grip).max(axis=1) < 2)
         share = (self._weights * found)[in_view].sum() / max(self._weights[in_view].sum(), self._weights.sum() / 4)
-        return Alignment(self._zoom, perspective, self._mesh, bend, self._patches[in_view], found[in_view]), share
+        patches = self._patches[in_view], found[in_view], self._telling[in_view]
+        return Alignment(self._zoom, perspective, self._mesh, bend, *patches), share
 
     def _look_for(self, index: int, flat: Pixels, margin: int, expected: Floats) -> tuple[Floats, float]:
         """A patch's shift on the flattened page, and how alike the two are there."""

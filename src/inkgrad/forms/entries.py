@@ -1,21 +1,19 @@
 """From the marks in a field to its entry: which of them are the number, and what that is."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from inkgrad.forms.field import Field
-from inkgrad.forms.looking import BoxReading, Tile, apply_hints, look_at
+from inkgrad.forms.looking import Guesses, Look, Tile, look_at
 from inkgrad.forms.ownership import Mark, is_digit_sized
 from inkgrad.forms.pixels import Box, around, grown, union, window
 from inkgrad.forms.results import Entry
 from inkgrad.forms.stencil import Layers
 from inkgrad.forms.values import values_of
-from inkgrad.reader import Reader
-
-Guesses = dict[str, float]
+from inkgrad.reader import Reader, apply_hints
 
 SURELY_EMPTY = 0.99
 _FAINT = 36  # of 255: what shows through from the back of a sheet is no darker
@@ -33,15 +31,28 @@ class Written:
     layers: Layers
 
 
+Group = tuple[list[Mark], Look]
+
+
 def read_entries(reader: Reader, fields: Sequence[Written]) -> list[tuple[Entry, Guesses]]:
     """Each field's entry, with the chances of all that it could be; "" stands for empty."""
+    return [_decide(written, groups) for written, groups in zip(fields, _looked_at(reader, fields), strict=True)]
+
+
+def handwritten(reader: Reader, fields: Sequence[Written]) -> Iterator[Mark]:
+    """The marks that read as handwriting."""
+    for written, groups in zip(fields, _looked_at(reader, fields), strict=True):
+        for marks, look in groups:
+            characters = look.digits + look.letters + look.struck
+            if characters > 0.5 and look.printed < characters / 2 and not _is_faint(marks):
+                yield from (mark for mark in marks if is_digit_sized(mark, written.box))
+
+
+def _looked_at(reader: Reader, fields: Sequence[Written]) -> list[list[Group]]:
     groups = [_groups(written) for written in fields]
     tiles = [_tile(marks, written.layers) for written, some in zip(fields, groups, strict=True) for marks in some]
-    readings = iter(look_at(reader, tiles))
-    return [
-        _decide(written, [(marks, next(readings)) for marks in some])
-        for written, some in zip(fields, groups, strict=True)
-    ]
+    looks = iter(look_at(reader, tiles))
+    return [[(marks, next(looks)) for marks in some] for some in groups]
 
 
 def _groups(written: Written) -> list[list[Mark]]:
@@ -97,45 +108,61 @@ def _parted(line: list[Mark], written: Written) -> list[list[Mark]]:
 
 
 def _tile(marks: list[Mark], layers: Layers) -> Tile:
-    """The marks alone on white paper."""
+    """The marks alone, and again with the rules that they may run along. Neither shows anything else."""
     _, top, _, bottom = box = union([mark.box for mark in marks])
-    frame = around(box, 0.5 * (bottom - top), layers.dark.shape)
-    own = np.zeros(layers.dark[window(frame)].shape, bool)
-    shift = np.array(frame[:2] * 2)
+    frame = around(box, 0.9 * (bottom - top), layers.dark.shape)
+    shift, part = np.array(frame[:2] * 2), window(frame)
+    own = np.zeros(layers.dark[part].shape, bool)
     for mark in marks:
         own[window(mark.box - shift)] |= mark.mask
-    pixels = layers.white[window(frame)].copy()
-    other = (layers.writing[window(frame)] | layers.print[window(frame)] | layers.rules[window(frame)]) & ~own
-    pixels[grown(other, 2) & ~grown(own, 1)] = 255
-    return Tile(pixels, union(box - shift))
+    spared, rules = grown(own, 1), layers.rules[part]
+    alone, ruled = layers.white[part].copy(), layers.white[part].copy()
+    others = (layers.writing[part] | layers.print[part]) & ~own
+    ruled[grown(others, 2) & ~spared & ~rules] = 255
+    alone[grown(others | rules, 2) & ~spared] = 255
+
+    # A long number may climb, as may the form's own lines in a photograph.
+    tall = np.array([mark.box for mark in marks if mark.height > 0.4 * max(one.height for one in marks)])
+    across, down = ((tall[:, :2] + tall[:, 2:]) / 2).T
+    apart = across[:, None] - across > 1.5 * (bottom - top)
+    angle = np.arctan(np.median((down[:, None] - down)[apart] / (across[:, None] - across)[apart])) if apart.sum() > 2 else 0
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    points = (np.argwhere(own)[:, ::-1] + 0.5) @ turn
+    (x, y), (width, height) = turn @ (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0) + 1
+    return Tile([alone, ruled] if (rules & grown(own, 4)).any() else [alone], (x, y, width, height, float(angle)))
 
 
-def _decide(written: Written, groups: list[tuple[list[Mark], BoxReading]]) -> tuple[Entry, Guesses]:
-    def is_faint(marks: list[Mark]) -> bool:
-        return max(mark.strength for mark in marks) < _FAINT
+def _is_faint(marks: list[Mark]) -> bool:
+    return max(mark.strength for mark in marks) < _FAINT
 
-    numbers = [(marks, reading) for marks, reading in groups if reading.kind == "number" and reading.guesses]
-    others = {reading.kind for marks, reading in groups if reading.kind != "number" and not is_faint(marks)}
-    if not numbers:
-        might = [reading.kinds.get("number", 0) for marks, reading in groups if not is_faint(marks)]
-        entry = Entry("", round(min(SURELY_EMPTY, 1 - max(might, default=0)), 4))
-        entry.flag("not-a-number", "word" in others)
-        entry.flag("rewritten", "crossed-out" in others)
-        return entry, {"": entry.confidence}
 
-    options = [(marks, reading, _allowed(written.field, reading)) for marks, reading in numbers]
-    marks, reading, guesses = max(options, key=lambda one: (bool(one[2]), sum(mark.area for mark in one[0])))
-    raw = next(iter(reading.guesses))
-    trust = reading.kinds["number"]
-    inherited = any(written.layers.inherited[window(mark.box)][mark.mask].mean() > 0.5 for mark in marks)
-    if is_faint(marks) or inherited or any(mark.strayed for mark in marks):
-        trust = min(trust, _DOUBTFUL)
-    guesses = {text: chance * trust for text, chance in guesses.items()}
-    entry = entry_of(guesses, raw)
-    entry.flag("no-match", not guesses)
+def _is_number(look: Look) -> bool:
+    """A field is known to be for a number, so digits get the benefit of a doubt."""
+    return sum(look.guesses.values()) > 0.5 and look.digits > 0.3 * max(look.letters, look.struck, 1)
+
+
+def _decide(written: Written, groups: list[Group]) -> tuple[Entry, Guesses]:
+    numbers = [(marks, look) for marks, look in groups if _is_number(look)]
+    plain = [look for marks, look in groups if not _is_faint(marks)]
+    letters, struck = sum(look.letters for look in plain), sum(look.struck for look in plain)
+    if numbers:
+        options = [(marks, look, _allowed(written.field, look)) for marks, look in numbers]
+        marks, look, guesses = max(options, key=lambda one: (bool(one[2]), sum(mark.area for mark in one[0])))
+        trust = 1 - min(letters + struck, 0.5)
+        inherited = any(written.layers.inherited[window(mark.box)][mark.mask].mean() > 0.5 for mark in marks)
+        if _is_faint(marks) or inherited or any(mark.strayed for mark in marks):
+            trust = min(trust, _DOUBTFUL)
+        guesses = {text: chance * trust for text, chance in guesses.items()}
+        entry = entry_of(guesses, next(iter(look.guesses)))
+        entry.flag("no-match", not guesses)
+    else:
+        might = min(sum(look.digits + look.letters + look.struck for look in plain), 1)
+        guesses = {"": min(SURELY_EMPTY, 1 - might)}
+        guesses |= {text: chance for look in plain for text, chance in look.guesses.items() if chance < guesses[""]}
+        entry = entry_of(guesses, "")
     entry.flag("several-numbers", len(numbers) > 1)
-    entry.flag("not-a-number", "word" in others)
-    entry.flag("rewritten", "crossed-out" in others)
+    entry.flag("not-a-number", letters > 0.5)
+    entry.flag("rewritten", struck > 0.5)
     return entry, guesses
 
 
@@ -147,11 +174,11 @@ def entry_of(guesses: Guesses, raw: str) -> Entry:
     return entry
 
 
-def _allowed(field: Field, reading: BoxReading) -> Guesses:
+def _allowed(field: Field, look: Look) -> Guesses:
     """The readings that a field allows, likeliest first. Those that differ only in their decimal mark are one."""
-    guesses = reading.guesses
+    guesses = look.guesses
     if field.hint or field.listed:
-        guesses = apply_hints(reading.views, guesses, field.hint, field.listed)  # type: ignore[arg-type]
+        guesses = apply_hints(look.views, guesses, field.hint, field.listed)  # type: ignore[arg-type]
     merged: Guesses = {}
     spellings: dict[str, str] = {}
     for text, chance in guesses.items():

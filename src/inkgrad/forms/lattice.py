@@ -23,7 +23,7 @@ class Lattice:
     frame: Box
     xs: list[float]
     ys: list[float]
-    reach: Box  # how far the rules run on the flat table, which may be past the outermost
+    reach: Box  # how far most rules run on the flat table, which may be past the outermost
     _mesh: Mesh
     _bend: Floats  # (2, coefficients)
 
@@ -74,8 +74,14 @@ def _lattice(frame: Box, level: Mask, upright: Mask, length: int) -> Lattice | N
     (xs, x_cover), (ys, y_cover) = (_lines(flat[axis], axis, step) for axis in range(2))
     if min(len(xs), len(ys)) < 1 or len(xs) + len(ys) < 4 or min(x_cover, y_cover) < 0.55:
         return None
-    ends = [np.quantile(flat[1 - axis][:, axis], [0.002, 0.998]) for axis in range(2)]
+    ends = [_usual_ends(flat[1], ys, 0, step), _usual_ends(flat[0], xs, 1, step)]
     return Lattice(frame, xs, ys, union(np.transpose(ends)), mesh, bend)
+
+
+def _usual_ends(flat: Floats, lines: list[float], axis: int, step: int) -> Floats:
+    """Where most of the rules that run along `axis` start and end."""
+    on_each = [flat[np.abs(flat[:, 1 - axis] - line) <= step, axis] for line in lines]
+    return np.median([(along.min(), along.max()) for along in on_each], axis=0)
 
 
 def _samples(rules: Mask, step: int) -> tuple[Floats, NDArray[np.intp]]:

@@ -3,57 +3,66 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
-from inkgrad.forms.pixels import Box, Pixels, darkness
-from inkgrad.reader import Reader
-from inkgrad.reader.confidence import calibrated
-from inkgrad.reader.decode import Frames, Guesses, guess
-from inkgrad.reader.hints import apply_hints
-from inkgrad.reader.network import shipped_reader
+from inkgrad.forms.pixels import Box, Pixels, union
+from inkgrad.reader import Frames, Reader, guess
+from inkgrad.reader.boxes import Box as Line
+from inkgrad.reader.pyramid import Pyramid
 
-__all__ = ["BoxReading", "Tile", "apply_hints", "look_at", "print_in"]
-
-
-@dataclass
-class BoxReading:
-    kinds: dict[str, float]
-    views: list[Frames]
-    guesses: Guesses
-    box: Box
-
-    @property
-    def kind(self) -> str:
-        return max(self.kinds, key=lambda kind: self.kinds[kind])
+Guesses = dict[str, float]  # the likeliest first
 
 
 @dataclass
 class Tile:
-    """A small picture on white, and the box of the writing in it."""
+    """Pictures of the same writing, and its line in them: x and y of the middle, width, height and angle."""
 
-    pixels: Pixels
-    box: Box
+    pictures: list[Pixels]
+    line: tuple[float, float, float, float, float]
 
 
-def look_at(reader: Reader, tiles: Sequence[Tile]) -> list[BoxReading]:
-    """Read each tile as one number."""
-    readings = []
+@dataclass
+class Look:
+    """What the line network makes of a tile. The counts are expected numbers of characters."""
+
+    views: list[Frames]
+    guesses: Guesses  # of the number alone, with fillers and crossed-out characters passed over
+    digits: float
+    letters: float
+    struck: float
+    printed: float  # of the digits and the letters
+
+
+def look_at(reader: Reader, tiles: Sequence[Tile]) -> list[Look]:
+    """Read each tile as one number. The pictures lie side by side on one sheet, so that they are read together."""
+    pictures = [(picture, tile.line) for tile in tiles for picture in tile.pictures]
+    if not pictures:
+        return []
+    width = max(2048, *(picture.shape[1] for picture, _ in pictures))
+    places, x, y, bottom = [], 0, 0, 0
+    for picture, _ in pictures:
+        x, y = (x, y) if x + picture.shape[1] <= width else (0, bottom)
+        places.append((x, y))
+        x, bottom = x + picture.shape[1], max(bottom, y + len(picture))
+    sheet, boxes = np.full((bottom, width, 3), 255, np.uint8), []
+    for (picture, line), (x, y) in zip(pictures, places, strict=True):
+        sheet[y : y + len(picture), x : x + picture.shape[1]] = np.atleast_3d(picture)
+        boxes.append((Line(*line).moved(x, y), False))
+
+    pyramid, stages, looks = Pyramid(sheet), reader.stages, []
+    lines = iter(stages.lines.read(pyramid, boxes))
     for tile in tiles:
-        left, top, right, bottom = tile.box
-        ink = darkness(tile.pixels)[top:bottom, left:right]
-        ink = cv2.resize(ink, (max(2, 26 * ink.shape[1] // len(ink)), 26), interpolation=cv2.INTER_AREA)
-        line = np.pad(cv2.convertScaleAbs(ink, alpha=255 / max(ink.max(), 1)), ((3, 3), (16, 16 + -ink.shape[1] % 4)))
-        chances = np.exp(shipped_reader()._logits(line.astype(np.uint8)))
-        frames = Frames(chances / chances.sum(axis=1, keepdims=True), np.arange(len(chances), dtype=np.float64))
-        word = sum(chance for text, chance in guess([frames]).items() if "?" in text)
-        views = [frames.without_letters()]
-        guesses = calibrated({text: chance for text, chance in guess(views).items() if text})
-        kinds = {"number": 1 - word, "word": word} if guesses else {"empty": 1.0}
-        readings.append(BoxReading(kinds, views, guesses, tile.box))
-    return readings
+        some = [next(lines) for _ in tile.pictures]
+        each = [stages.rereader.reread(pyramid, line)[0] if stages.rereader else line.views for line in some]
+        most = max(map(len, each))  # a picture that left no doubt was read once, and counts no less for that
+        views = [view for own in each for view in own * (most // len(own))]
+        counts = {sign: sum(line.counts[sign] for line in some) / len(some) for sign in some[0].counts}
+        guesses = {text: chance for text, chance in guess(views).items() if text.strip(".,-/+:")}
+        digits, letters = counts["written"] + counts["printed"], counts["letter"] + counts["printed letter"]
+        looks.append(Look(views, guesses, digits, letters, counts["struck"], counts["printed"] + counts["printed letter"]))
+    return looks
 
 
-def print_in(reader: Reader, pixels: Pixels) -> list[Box]:
-    """The boxes of a picture's printed words and numbers."""
-    return []
+def writing_in(reader: Reader, pixels: Pixels, *, printed: bool) -> list[Box]:
+    """The boxes of a picture's words and numbers: the printed ones, or else the handwritten."""
+    return [union(one.box.bounds) for one in reader.find(pixels) if one.kind.startswith("print") == printed]

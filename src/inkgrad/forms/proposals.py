@@ -5,7 +5,7 @@ import numpy as np
 
 from inkgrad.data.pictures import Picture
 from inkgrad.forms.levelling import Levelled
-from inkgrad.forms.looking import print_in
+from inkgrad.forms.looking import writing_in
 from inkgrad.forms.pixels import Box, Mask, bounds, darkness, grown, marks_of, union, whitened, window
 from inkgrad.forms.rules import dotted_rules, inked, ruling
 from inkgrad.reader import Reader
@@ -21,7 +21,7 @@ def propose_fields(picture: Picture) -> list[Box]:
     ink = inked(darkness(white))
     level, upright = ruling(ink, length)
     printed = np.zeros_like(ink)
-    for box in print_in(Reader(), white):
+    for box in writing_in(Reader(printed=True), white, printed=True):
         printed[window(box)] = True
 
     cells = _cells(level | upright, length)

@@ -5,7 +5,7 @@ import numpy as np
 
 from inkgrad.forms.pixels import Mask, Pixels, grown, marks_of, window
 
-_FAINTEST = 12  # of 255: darker than the grain of paper
+FAINTEST = 12  # of 255: darker than the grain of paper
 _STEEPEST = 0.14  # the slope that perspective leaves on a rule once the sheet is roughly level
 
 
@@ -13,7 +13,7 @@ def inked(dark: Pixels) -> Mask:
     """The marks of a picture of darkness, each as wide as it is at about half its own strength."""
     smooth = cv2.GaussianBlur(dark, (3, 3), 0.7)
     paper, grain = np.quantile(smooth[::4, ::4], [0.4, 0.1])
-    floor = paper + max(_FAINTEST, 5 * (paper - grain))
+    floor = paper + max(FAINTEST, 5 * (paper - grain))
     peaks = cv2.dilate(smooth, np.ones((5, 5), np.uint8))
     return (smooth > floor) & (smooth > cv2.convertScaleAbs(peaks, alpha=0.45))
 

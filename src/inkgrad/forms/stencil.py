@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inkgrad.forms.pixels import Box, Mask, Pixels, darkness, grown, marks_of, window
-from inkgrad.forms.rules import dotted_rules, inked, ruling
+from inkgrad.forms.rules import FAINTEST, dotted_rules, inked, ruling
 
 _SLACK = 3  # pixels by which print may be out of place, or thicker than on the form's picture
 _DARKER = 1.4  # ink this much darker than the print under it is a pen's
@@ -80,6 +80,12 @@ class Stencil:
         """How many pixels of this picture's handwriting a page has too, and how many there are."""
         at = self._at[self._kind_of_pixels() == Piece.HAND]
         return (int(grown(inked(dark), 1).ravel()[at].sum()) if len(at) else 0), len(at)
+
+    def rules_found(self, dark: Pixels, box: Box) -> float | None:
+        """The share of the level or the upright rules in `box` that a page has, whichever is less, if any are there."""
+        near = cv2.dilate(dark[window(box)], np.ones((2 * _SLACK + 1,) * 2, np.uint8))
+        on_rules = [near[rules[window(box)]] for rules in (self.level, self.upright)]
+        return min((float((some > FAINTEST).mean()) for some in on_rules if len(some) > len(near)), default=None)
 
     def part(self, white: Pixels, dark: Pixels, likeness: Likeness) -> Layers:
         """Part a page's ink. On the same sheet as the picture, what stands in the fields is writing."""

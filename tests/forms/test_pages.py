@@ -1,0 +1,109 @@
+"""Drawn copies of the example form, photographed, against what was written on them."""
+
+
+import cv2
+import numpy as np
+import pytest
+from forms.example import FOLDER, draw, png
+
+from inkgrad.errors import DataError
+from inkgrad.forms import Form, FormReader
+from inkgrad.forms.align import Aligner
+from inkgrad.forms.pixels import corners, darkness
+
+FIRST, SECOND, THIRD = draw.COPIES[:3]
+RED = draw.PENS[1]
+
+
+def texts(sheet):
+    return tuple(sheet.texts.values())
+
+
+def marked(sheet):
+    return {name: entry.flags for name, entry in sheet.fields.items() if entry.review}
+
+
+def reader_without_hints(picture, grow=0):
+    fields = [
+        {"name": name, "box": np.add(box, (-grow, -grow, grow, grow)).tolist()} for name, box in draw.BOXES.items()
+    ]
+    return FormReader(Form.from_dict({"picture": "p", "field": fields}, {"p": png(picture)}))
+
+
+@pytest.fixture(scope="module")
+def plain():
+    return reader_without_hints(draw.blank())
+
+
+def with_one(text, x=165, y=500, **options):
+    """A copy with nothing on it but `text`, by default in the middle of q1."""
+    return draw.write(draw.blank(), text, x, y, np.random.default_rng(0), **options)
+
+
+@pytest.mark.parametrize("seed, degrees", [(1, 25), (2, -100), (3, 180)])
+def test_a_bent_and_turned_page_is_placed_to_within_a_stroke(seed, degrees):
+    boxes, spotted = list(draw.BOXES.values()), np.full_like(draw.blank(), 255)
+    middle = corners(boxes[seed]).mean(axis=0)
+    cv2.circle(spotted, middle.astype(int), 6, (255, 0, 0), -1)
+    page, spot = (draw.photographed(one, seed, degrees=degrees, bend=9, slant=0.08) for one in (draw.blank(), spotted))
+    expected = np.argwhere((spot[..., 1] < 50) & (spot[..., 0] > 140)).mean(axis=0)[::-1]
+    placed = Aligner(darkness(draw.blank()), boxes).align(page).to_page(middle[None])[0]
+    assert np.abs(placed - expected).max() < 2.5
+
+
+def test_another_form_under_the_same_heading_is_refused(reader):
+    other = draw.filled(FIRST)
+    other[380:690] = other[380:690, ::-1]
+    with pytest.raises(DataError, match="another form"):
+        reader.read(other)
+
+
+def test_a_field_outside_the_photo_is_marked_and_not_empty(reader):
+    sheet = reader.read(draw.filled(FIRST)[:, :860])
+    assert texts(sheet) == (*FIRST[:5], "") and marked(sheet) == {"total": ["out-of-frame"]}
+
+
+def test_a_field_under_another_sheet_is_marked_and_not_empty(reader):
+    page = draw.filled(FIRST)
+    page[380:570, 745:] = 245
+    assert marked(reader.read(page)) == {"total": ["misaligned"]}
+
+
+def test_the_print_in_a_field_is_no_value(plain):
+    sheet = plain.read(draw.photographed(draw.blank()))
+    assert texts(sheet) == ("",) * 6 and not sheet.review
+
+
+@pytest.mark.parametrize("grow", [-14, 22])
+def test_a_filled_copy_serves_as_the_picture_with_tight_or_loose_boxes(grow):
+    reader = reader_without_hints(draw.filled(FIRST, 1), grow)
+    assert texts(reader.read(draw.photographed(draw.filled(THIRD, 3), 3))) == THIRD
+    assert texts(reader.read(draw.photographed(draw.blank(), 4))) == ("",) * 6
+    assert texts(reader.read(draw.photographed(draw.filled(FIRST, 1), 5))) == FIRST
+
+
+@pytest.mark.parametrize("x, y", [(222, 500), (165, 542)])
+def test_writing_may_stray_over_the_edge(plain, x, y):
+    assert texts(plain.read(with_one("37", x, y))) == ("", "37", "", "", "", "")
+
+
+def test_two_numbers_in_a_field_are_marked(plain):
+    page = draw.write(with_one("4", 285, 230, height=30), "7", 110, 500, np.random.default_rng(1), height=34)
+    draw.write(page, "3", 222, 500, np.random.default_rng(1), height=34)
+    assert "several-numbers" in plain.read(page).fields["q1"].flags
+
+
+def test_a_value_out_of_range_is_not_forced_into_it(reader):
+    entry = reader.read(with_one("37")).fields["q1"]
+    assert (entry.text, entry.raw, entry.flags) == ("", "37", ["no-match"])
+
+
+def test_a_wrong_addition_shows_as_it_was_written(reader):
+    sheet = reader.read(FOLDER / "scans" / "4.jpg")
+    assert texts(sheet) == draw.COPIES[3]
+    assert marked(sheet) == {name: ["check-failed"] for name in list(draw.BOXES)[1:]}
+
+
+def test_boxes_are_given_on_the_page(reader):
+    page = np.rot90(np.pad(draw.filled(FIRST), ((0, 0), (0, 100), (0, 0)), constant_values=255))
+    assert reader.read(page).fields["q1"].box == pytest.approx((450, 1200 - 250, 550, 1200 - 80), abs=3)
