@@ -63,17 +63,19 @@ def blank():
 
 
 @cache
-def _tidy_digits():
+def _digits():
+    """Each digit's pictures, from the most usual to the oddest."""
     x, y = datasets.mnist().test
     by_digit = [x[y == digit] for digit in range(10)]
-    return [some[((some - some.mean(axis=0)) ** 2).sum(axis=(1, 2)).argsort()[:40]] for some in by_digit]
+    return [some[((some - some.mean(axis=0)) ** 2).sum(axis=(1, 2)).argsort()] for some in by_digit]
 
 
-def glyph(character, height, rng):
+def glyph(character, height, rng, tidy):
     """Ink from 0 to 1, on a strip 1.4 times the digits' height. `x` is a filler cross."""
     cell = np.zeros((112, 112), np.uint8)
     if character.isdigit():
-        digit = _tidy_digits()[int(character)][rng.integers(40)]
+        some = _digits()[int(character)]
+        digit = some[rng.integers(40 if tidy else len(some))]
         cell = cv2.erode(cv2.resize(digit, (112, 112), interpolation=cv2.INTER_CUBIC), np.ones((3, 3), np.uint8))
     strokes = {".": [((50, 90), (52, 92))], "x": [((28, 24), (84, 92)), ((82, 22), (26, 90))]}
     for start, end in strokes.get(character, []):
@@ -83,9 +85,9 @@ def glyph(character, height, rng):
     return cv2.resize(cell, None, fx=height / 80, fy=height / 80, interpolation=cv2.INTER_AREA) / 255
 
 
-def write(sheet, text, x, y, rng, *, height=46, pitch=None, pen=PENS[0]):
+def write(sheet, text, x, y, rng, *, height=46, pitch=None, pen=PENS[0], tidy=True):
     """Write `text` centred on (x, y). With `pitch`, the characters are that far apart, as in a comb."""
-    glyphs = [glyph(character, height, rng) for character in text]
+    glyphs = [glyph(character, height, rng, tidy) for character in text]
     widths = [pitch or one.shape[1] + height / 6 for one in glyphs]
     for ink, middle in zip(glyphs, np.cumsum(widths) - np.divide(widths, 2) + x - sum(widths) / 2, strict=True):
         left, top = int(middle - ink.shape[1] / 2 + rng.normal(0, 1)), int(y - len(ink) / 2 + rng.normal(0, 1.5))

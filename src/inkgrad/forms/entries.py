@@ -125,7 +125,11 @@ def _tile(marks: list[Mark], layers: Layers) -> Tile:
     tall = np.array([mark.box for mark in marks if mark.height > 0.4 * max(one.height for one in marks)])
     across, down = ((tall[:, :2] + tall[:, 2:]) / 2).T
     apart = across[:, None] - across > 1.5 * (bottom - top)
-    angle = np.arctan(np.median((down[:, None] - down)[apart] / (across[:, None] - across)[apart])) if apart.sum() > 2 else 0
+    angle = (
+        np.arctan(np.median((down[:, None] - down)[apart] / (across[:, None] - across)[apart]))
+        if apart.sum() > 2
+        else 0
+    )
     turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
     points = (np.argwhere(own)[:, ::-1] + 0.5) @ turn
     (x, y), (width, height) = turn @ (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0) + 1

@@ -59,7 +59,9 @@ def look_at(reader: Reader, tiles: Sequence[Tile]) -> list[Look]:
         counts = {sign: sum(line.counts[sign] for line in some) / len(some) for sign in some[0].counts}
         guesses = {text: chance for text, chance in guess(views).items() if text.strip(".,-/+:")}
         digits, letters = counts["written"] + counts["printed"], counts["letter"] + counts["printed letter"]
-        looks.append(Look(views, guesses, digits, letters, counts["struck"], counts["printed"] + counts["printed letter"]))
+        looks.append(
+            Look(views, guesses, digits, letters, counts["struck"], counts["printed"] + counts["printed letter"])
+        )
     return looks
 
 

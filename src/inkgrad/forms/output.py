@@ -125,7 +125,7 @@ def _table_rows(readings: Iterable[TableReading], decimal: str | None) -> Iterat
         if number is None:
             return ""
         doubt = _doubt(number, f"{place}: row {number.row}, column {number.column}", number.crop)
-        is_key = getattr(number, "kind", "") == "printed" and number.text.isdigit() and len(number.text) >= _SHORTEST_ID
+        is_key = number.kind == "printed" and number.text.isdigit() and len(number.text) >= _SHORTEST_ID
         if is_key or not number.text:
             return Cell(number.text or UNREAD * number.review, None, doubt)
         return number_cell(number.text, doubt, values=partial(values_of, decimal=decimal))

@@ -10,10 +10,10 @@ from typing import Generic, TypeVar
 
 from inkgrad.data.pictures import Picture, Source, open_pages
 from inkgrad.errors import DataError
-from inkgrad.files import PathLike
+from inkgrad.files import PathLike, replacing
 from inkgrad.forms.results import Sheet, TableReading
 from inkgrad.reader import Reading
-from inkgrad.reader.annotate import save_annotated
+from inkgrad.reader.annotate import ANNOTATED_SUFFIXES, annotated
 from inkgrad.reader.folders import Found
 from inkgrad.reader.piles import read_in_order
 
@@ -51,7 +51,9 @@ class PageReader(ABC, Generic[Result]):
         def read(picture: Picture, file: Found) -> Result:
             result = self.read_picture(picture, file.name)
             if annotate is not None:
-                save_annotated(picture, Reading(result.numbers, page=result.page), Path(annotate, file.short_name))
+                name = file.short_name + f".page{picture.page}" * (picture.page > 1) + ANNOTATED_SUFFIXES[0]
+                with replacing(Path(annotate, name)) as temporary:
+                    annotated(picture, Reading(result.numbers)).save(temporary, "PNG", compress_level=1)
             return result
 
         def failed(file: Found, page: int, cause: str) -> Result:

@@ -34,7 +34,7 @@ class FormReader(PageReader[Sheet]):
         self, form: Form | PathLike, model: Model | PathLike | None = None, *, review_below: float = REVIEW_BELOW
     ) -> None:
         self.form = form if isinstance(form, Form) else Form.open(form)
-        self._reader, self.review_below = Reader(model, review_below=review_below), review_below
+        self._reader, self.review_below = Reader(model, review_below=review_below, printed=True), review_below
         self._template = Template(self.form, self._reader)
 
     def read_files(self, paths: Iterable[PathLike], *, annotate: PathLike | None = None) -> Iterator[Sheet]:

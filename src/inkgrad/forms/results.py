@@ -146,9 +146,7 @@ class TableReading(Reading):
             return cls(file=record["file"], page=record.get("page", 1), error=record["error"])
         kept = "line", "table", "row", "column", "kind"
         numbers: list[Number] = [
-            TableNumber(
-                **_reading_of(number), **{key: number[key] for key in kept if key in number}, page=record["page"]
-            )
+            TableNumber(**_reading_of(number), **{key: number[key] for key in kept}, page=record["page"])
             for number in record["numbers"]
         ]
         cells = [[[tuple(box) for box in row] for row in table["cells"]] for table in record["tables"]]

@@ -56,13 +56,18 @@ class TableReader(PageReader[TableReading]):
     _result = TableReading
 
     def __init__(self, model: Model | PathLike | None = None, *, review_below: float = REVIEW_BELOW) -> None:
-        self._reader = Reader(model, review_below=review_below)
+        self._reader = Reader(model, review_below=review_below, printed=True)
 
     def read_picture(self, picture: Picture, name: str = "") -> TableReading:
         """Read a page that `open_pages` gave."""
         level = Levelled.of(picture)
         found = self._reader.read_picture(level.picture)
         numbers = found.numbers
+        if found.turned:
+            before, level = level, level.turned(found.turned)
+            size = level.pixels.shape[1], level.pixels.shape[0]
+            outlines = (level.from_original(before.to_original(corners(number.box))) for number in numbers)
+            numbers = [replace(one, box=bounds(outline, size)) for one, outline in zip(numbers, outlines, strict=True)]
         tables = self._tables(level.pixels, numbers)
 
         reading = TableReading(file=name, page=picture.page, size=picture.size)
@@ -87,7 +92,8 @@ class TableReader(PageReader[TableReading]):
                 known |= {"line": lines_above + row + 1, "page": picture.page}
                 reading.numbers.append(TableNumber(**known, table=index, row=row + 1, column=column + 1, crop=crop))
         chances = [number.confidence for number in reading.numbers]
-        reading.confidence = round(prod(chances) if chances else found.confidence, 4)
+        reading.complete, reading.turned, reading.note = found.complete, found.turned, "" if chances else found.note
+        reading.confidence = round(found.complete * prod(chances), 4)
         return self.flag_unsure(reading)
 
     def flag_unsure(self, reading: TableReading) -> TableReading:

@@ -88,7 +88,9 @@ class Template:
                 lifted[written.field.name] = Lifted(written, box, crop, problem)
         problems = [one.problem for one in lifted.values()]
         if problems.count("misaligned") > problems.count(None):
-            raise NotThisForm("this is another form, or cannot be aligned: most of the fields are not where they belong")
+            raise NotThisForm(
+                "this is another form, or cannot be aligned: most of the fields are not where they belong"
+            )
         return lifted
 
     def _zones_of(self, form: Form, white: Pixels) -> Iterator[_Zone]:

@@ -46,10 +46,9 @@ def csv_rows(reading: Reading) -> Iterator[list[str | float]]:
     file, page, page_review = reading.file, reading.page, "yes" if reading.review else "no"
     for number in reading.numbers:
         review, flags = "yes" if number.review else "no", " ".join(number.flags)
-        kind = getattr(number, "kind", "handwritten")
         yield [
             file, page, number.line, number.text, number.confidence, review, flags, number.raw, *number.box,
-            page_review, "", kind,
+            page_review, "", number.kind,
         ]  # fmt: skip
     if not reading.numbers:
         confidence = reading.confidence if reading.error is None else ""

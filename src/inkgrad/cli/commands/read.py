@@ -59,6 +59,7 @@ def read(
     ] = None,
     choices: Annotated[Path | None, typer.Option(help="A list, CSV or xlsx table of the possible numbers.")] = None,
     column: Annotated[str | None, typer.Option(help="The column of --choices, if several hold numbers.")] = None,
+    printed: Annotated[bool, typer.Option("--printed", help="Read printed numbers too, as --table does.")] = False,
     annotate: Annotated[
         Path | None,
         typer.Option(file_okay=False, help="Save each picture here with its boxes, and what the network saw."),
@@ -82,6 +83,8 @@ def read(
         raise InkgradError("a workbook needs a name: add --out FILE.xlsx")
     if column and not choices:
         raise InkgradError("--column picks a column of --choices, which was not given")
+    if form and printed:
+        raise InkgradError("--printed has no use with --form, which reads whatever a page adds to the form's print")
     if form and table:
         raise InkgradError("a page is read as a --form or as a --table, not both")
     if (form or table) and (pattern or choices):
@@ -96,7 +99,7 @@ def read(
         job = _tables(model, review_below, marks_doubts=chosen != Format.csv)
     else:
         names = len(paths) > 1 or Path(paths[0]).is_dir()
-        job = _numbers(model, review_below, pattern, choices, column, names=names)
+        job = _numbers(model, review_below, pattern, choices, column, printed=printed, names=names)
     pages = failures = 0
 
     def results() -> Iterator[Any]:
@@ -141,6 +144,7 @@ def _numbers(
     choices: Path | None,
     column: str | None,
     *,
+    printed: bool,
     names: bool,
 ) -> _Job:
     from inkgrad.reader import Choices, Reader, write_csv, write_text
@@ -154,7 +158,7 @@ def _numbers(
 
         write_readings_xlsx(readings, target, decimal, ids=bool(pattern or choices))
 
-    reader = Reader(model, pattern=pattern, choices=listed, review_below=review_below)
+    reader = Reader(model, pattern=pattern, choices=listed, review_below=review_below, printed=printed)
     return _Job(reader, partial(write_text, names=names), write_csv, write_xlsx)
 
 
