@@ -7,18 +7,12 @@ import numpy as np
 
 from inkgrad.forms.pixels import Box, Pixels, union
 from inkgrad.reader import Frames, Reader, guess
-from inkgrad.reader.boxes import Box as Line
+from inkgrad.reader.boxes import Box as LineBox
 from inkgrad.reader.pyramid import Pyramid
 
 Guesses = dict[str, float]  # the likeliest first
-
-
-@dataclass
-class Tile:
-    """Pictures of the same writing, and its line in them: x and y of the middle, width, height and angle."""
-
-    pictures: list[Pixels]
-    line: tuple[float, float, float, float, float]
+Line = tuple[float, float, float, float, float]  # x and y of its middle, width, height and angle
+Tile = list[tuple[Pixels, Line]]  # pictures of the same writing, each with its line
 
 
 @dataclass
@@ -30,12 +24,17 @@ class Look:
     digits: float
     letters: float
     struck: float
+    fillers: float
     printed: float  # of the digits and the letters
+
+    @property
+    def others(self) -> float:
+        return self.letters + self.struck + self.fillers
 
 
 def look_at(reader: Reader, tiles: Sequence[Tile]) -> list[Look]:
     """Read each tile as one number. The pictures lie side by side on one sheet, so that they are read together."""
-    pictures = [(picture, tile.line) for tile in tiles for picture in tile.pictures]
+    pictures = [picture for tile in tiles for picture in tile]
     if not pictures:
         return []
     width = max(2048, *(picture.shape[1] for picture, _ in pictures))
@@ -47,12 +46,12 @@ def look_at(reader: Reader, tiles: Sequence[Tile]) -> list[Look]:
     sheet, boxes = np.full((bottom, width, 3), 255, np.uint8), []
     for (picture, line), (x, y) in zip(pictures, places, strict=True):
         sheet[y : y + len(picture), x : x + picture.shape[1]] = np.atleast_3d(picture)
-        boxes.append((Line(*line).moved(x, y), False))
+        boxes.append((LineBox(*line).moved(x, y), False))
 
     pyramid, stages, looks = Pyramid(sheet), reader.stages, []
     lines = iter(stages.lines.read(pyramid, boxes))
     for tile in tiles:
-        some = [next(lines) for _ in tile.pictures]
+        some = [next(lines) for _ in tile]
         each = [stages.rereader.reread(pyramid, line)[0] if stages.rereader else line.views for line in some]
         most = max(map(len, each))  # a picture that left no doubt was read once, and counts no less for that
         views = [view for own in each for view in own * (most // len(own))]
@@ -60,7 +59,15 @@ def look_at(reader: Reader, tiles: Sequence[Tile]) -> list[Look]:
         guesses = {text: chance for text, chance in guess(views).items() if text.strip(".,-/+:")}
         digits, letters = counts["written"] + counts["printed"], counts["letter"] + counts["printed letter"]
         looks.append(
-            Look(views, guesses, digits, letters, counts["struck"], counts["printed"] + counts["printed letter"])
+            Look(
+                views,
+                guesses,
+                digits,
+                letters,
+                counts["struck"],
+                counts["filler"],
+                counts["printed"] + counts["printed letter"],
+            )
         )
     return looks
 

@@ -13,7 +13,7 @@ _SHARED = 0.28  # and with this much in each of two, it is two numbers that touc
 _CLOSE = 0.5  # in digit heights: the gap across which a number goes on beyond its box
 
 
-@dataclass
+@dataclass(eq=False)
 class Mark:
     """A connected stroke or digit. `mask` covers `box`, and `strength` is the darkness of its core."""
 
@@ -53,18 +53,18 @@ class Places:
         loose = []
         for label in np.flatnonzero(areas[1:] >= 5) + 1:
             box = union(boxes[label])
-            mask, owners = labels[window(box)] == label, self._owners[window(box)]
+            mask, owners, rooms = labels[window(box)] == label, self._owners[window(box)], self._rooms[window(box)]
             mark = Mark(box, mask, float(np.quantile(dark[window(box)][mask], 0.8)))
             inside, in_room = (
-                np.bincount(among[mask], minlength=len(self.boxes) + 1)[1:] / areas[label]
-                for among in (owners, self._rooms[window(box)])
+                np.bincount(among[mask], minlength=len(self.boxes) + 1)[1:] / areas[label] for among in (owners, rooms)
             )
-            if len(sharers := self._sharers(mark, inside)) > 1:
+            if len(sharers := self._sharers(mark, in_room * (inside > 0))) > 1:
                 for index in sharers:
-                    owned[index].append(_cut(mark, mask & (owners == index + 1)))
-            elif inside.max() >= _INSIDE or inside.sum() >= 0.5:
-                mark.strayed = in_room[inside.argmax()] < 0.5
-                owned[inside.argmax()].append(mark)
+                    owned[index].append(_cut(mark, mask & (rooms == index + 1)))
+            elif inside.max() >= _INSIDE or inside.sum() >= 0.5 or (inside.any() and in_room.sum() > 0.9):
+                owner = int((inside + in_room).argmax())
+                mark.strayed = in_room[owner] < 0.5
+                owned[owner].append(mark)
             elif in_room.max() >= 0.5:
                 beside[in_room.argmax()].append(mark)
             else:
@@ -81,8 +81,8 @@ class Places:
         some = np.flatnonzero(inside >= min(_SHARED, 0.4 * inside.max()) + 1e-9).tolist()
         if len(some) < 2:
             return some
-        height = min(self.boxes[index][3] - self.boxes[index][1] for index in some)
-        width = min(self.boxes[index][2] - self.boxes[index][0] for index in some)
+        height = min(self.rooms[index][3] - self.rooms[index][1] for index in some)
+        width = min(self.rooms[index][2] - self.rooms[index][0] for index in some)
         return some if mark.height > 1.3 * height or mark.width > min(0.9 * width, 1.2 * height) else []
 
     def _continue(self, marks: list[Mark], spare: list[Mark], loose: list[Mark], box: Box) -> None:

@@ -42,6 +42,12 @@ def darkness(white: Pixels) -> Pixels:
     return 255 - white
 
 
+def tints(white: NDArray[Any]) -> NDArray[np.float32]:
+    """Of (n, 3) whitened pixels: each channel's share of what the ink absorbs, less a third. Grey ink has 0."""
+    absorbed = 256 - white.astype(np.float32)
+    return absorbed / absorbed.sum(axis=-1, keepdims=True) - np.float32(1 / 3)
+
+
 def grown(mask: Mask, by: int) -> Mask:
     disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * by + 1, 2 * by + 1))
     return cv2.dilate(mask.view(np.uint8), disc).view(np.bool_)

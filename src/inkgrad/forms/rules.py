@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from inkgrad.forms.pixels import Mask, Pixels, grown, marks_of, window
+from inkgrad.forms.pixels import Box, Mask, Pixels, grown, marks_of, window
 
 FAINTEST = 12  # of 255: darker than the grain of paper
+FAINT = 36  # what shows through from the back of a sheet is no darker
 _STEEPEST = 0.14  # the slope that perspective leaves on a rule once the sheet is roughly level
 
 
@@ -46,9 +47,18 @@ def ruling(ink: Mask, length: int) -> tuple[Mask, Mask]:
     width, height = (boxes[:, 2:] - boxes[:, :2]).T
     long = np.maximum(width, height) >= 4 * length
     for label in np.flatnonzero(~long & (np.minimum(width, height) >= length)):
-        long[label] = _is_box(labels[window(boxes[label])] == label)
+        long[label] = _is_box(labels[window(boxes[label])] == label) and not _is_boxed_in(boxes[label], labels > 0)
     kept = long[labels]
     return level & kept, np.ascontiguousarray(upright & kept)
+
+
+def _is_boxed_in(box: Box, rules: Mask) -> bool:
+    """Whether a narrow shape has rules close on every side, as a square 0 or 8 has in its box."""
+    left, top, right, bottom = box
+    x, y, reach = (left + right) // 2, (top + bottom) // 2, int(0.6 * (bottom - top))
+    rays = [(left - reach, y, left, y + 1), (right, y, right + reach, y + 1)]
+    rays += [(x, top - reach, x + 1, top), (x, bottom, x + 1, bottom + reach)]
+    return right - left < 0.9 * (bottom - top) and all(rules[window(ray)].any() for ray in rays)
 
 
 def _is_box(lines: Mask) -> bool:

@@ -162,7 +162,7 @@ class TableReader(PageReader[TableReading]):
         level, upright = ruling(ink, length)
         rules = _on_edges(level, table.ys, length // 5) | _on_edges(upright.T, table.xs, length // 5).T
         rules = ink & (cv2.dilate(rules.astype(np.uint8), np.ones((5, 5), np.uint8)) > 0)
-        layers = Layers(white, dark, bridged(ink & ~rules, rules), rules, *[np.zeros_like(ink)] * 2)
+        layers = Layers(white, dark, bridged(ink & ~rules, rules), rules, *[np.zeros_like(ink)] * 3)
         cells = {
             (row, column): union((left, top, right, bottom))
             for row, (top, bottom) in enumerate(pairwise(table.ys))

@@ -7,7 +7,7 @@ import numpy as np
 
 from inkgrad.data.pictures import Picture
 from inkgrad.forms.align import Aligner, Alignment, NotThisForm
-from inkgrad.forms.entries import Written, handwritten
+from inkgrad.forms.entries import Written, characters_in
 from inkgrad.forms.field import Field
 from inkgrad.forms.form import Form, FormError
 from inkgrad.forms.looking import writing_in
@@ -64,6 +64,9 @@ class Template:
         for zone in self._zones:
             _sort_ink(zone, reader)
             ink[window(zone.frame)][grown(zone.stencil.handwriting(), 2)] = 0
+        if not any((zone.stencil.kinds == Piece.HAND).any() for zone in self._zones):  # the picture is a blank
+            for zone in self._zones:
+                zone.stencil.kinds[zone.stencil.kinds == Piece.LABEL] = Piece.PRINT
         self._aligner = Aligner(ink, list(self._boxes.values()))
         if not self._aligner.has_enough_print:
             raise FormError(f"picture {form.picture!r} has too little print on it to align pages by")
@@ -133,6 +136,7 @@ def _sort_ink(zone: _Zone, reader: Reader) -> None:
         stencil.call(Piece.UNKNOWN, box)
     if (stencil.kinds[1:] == Piece.UNKNOWN).any():
         for box in writing_in(reader, stencil.white, printed=True):
-            stencil.call(Piece.PRINT, box)
-    for mark in handwritten(reader, zone.lift(stencil.white, stencil.dark, Likeness.SAME_SHEET)):
-        stencil.call(Piece.HAND, mark.box)
+            stencil.call(Piece.LABEL, box)
+    for mark, printed in characters_in(reader, zone.lift(stencil.white, stencil.dark, Likeness.SAME_SHEET)):
+        if printed < (0.9 if stencil.is_in_pen(mark.box) else 0.7):
+            stencil.call(Piece.HAND, mark.box)
