@@ -1,8 +1,9 @@
 """Forms and tables: from a pile of pages to a spreadsheet.
 
 A form's page goes through `align` (lay it over the form's picture), `stencil` (lift its writing off the print),
-`ownership` (give each mark its field), `entries` (read it) and `checks`; `reader` joins those steps. A table goes
-through `levelling`, `rules`, `lattice` and `columns`, joined by `tables`. `output` and `workbook` write both.
+`ownership` (give each mark its field), `entries` (read it) and `checks`; `template` and `reader` join those steps.
+A table goes through `levelling`, `rules`, `lattice`, `columns`, `edges` and `cells`, joined by `tables`.
+`output` and `workbook` write both.
 """
 
 from inkgrad.forms.field import Field

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
 from inkgrad.forms.field import Field
 from inkgrad.forms.looking import Guesses, Look, look_at
 from inkgrad.forms.ownership import Mark, is_digit_sized
-from inkgrad.forms.pixels import Box, around, grown, union, window
+from inkgrad.forms.pixels import Box, around, union, window
 from inkgrad.forms.results import Entry
 from inkgrad.forms.rules import FAINT
 from inkgrad.forms.shapes import is_filler, is_scribble
@@ -35,11 +36,19 @@ class Written:
     layers: Layers
 
 
+class Read(NamedTuple):
+    """An entry, with the chances of all that it could be ("" stands for empty), its ink's box, and if it is typed."""
+
+    entry: Entry
+    guesses: Guesses
+    box: Box
+    printed: bool
+
+
 Group = tuple[list[Mark], Look]
 
 
-def read_entries(reader: Reader, fields: Sequence[Written]) -> list[tuple[Entry, Guesses]]:
-    """Each field's entry, with the chances of all that it could be; "" stands for empty."""
+def read_entries(reader: Reader, fields: Sequence[Written]) -> list[Read]:
     return [_decide(written, groups) for written, groups in zip(fields, _looked_at(reader, fields), strict=True)]
 
 
@@ -177,12 +186,14 @@ def _is_number(marks: list[Mark], look: Look) -> bool:
     if _is_faint(marks):
         return max(look.guesses.values(), default=0) > 0.8 and look.letters < 0.2
     characters = look.digits + look.letters + look.struck
+    if max(look.guesses.values(), default=0) > 0.5 and characters < 2.5:  # a lone letter is most often an odd digit
+        return True
     return (
         bool(look.guesses) and characters > 0.5 and look.digits > 0.25 * characters and look.digits > look.letters / 2
     )
 
 
-def _decide(written: Written, groups: list[Group]) -> tuple[Entry, Guesses]:
+def _decide(written: Written, groups: list[Group]) -> Read:
     numbers = [(marks, look) for marks, look in groups if _is_number(marks, look)]
     plain = [look for marks, look in groups if not _is_faint(marks)]
     letters, struck = sum(look.letters for look in plain), sum(look.struck for look in plain)
@@ -190,6 +201,7 @@ def _decide(written: Written, groups: list[Group]) -> tuple[Entry, Guesses]:
     if numbers:
         options = [(marks, look, _allowed(written, marks, look)) for marks, look in numbers]
         marks, look, guesses = max(options, key=lambda one: (bool(one[2]), sum(mark.area for mark in one[0])))
+        box, printed = union([mark.box for mark in marks]), look.printed > look.digits / 2
         trust = 1 - min(letters + struck, 0.5)
         if _is_faint(marks) or doubted or any(mark.strayed for mark in marks):
             trust = min(trust, _DOUBTFUL)
@@ -197,6 +209,7 @@ def _decide(written: Written, groups: list[Group]) -> tuple[Entry, Guesses]:
         entry = entry_of(guesses, next(iter(by_shape(look.guesses, marks, written.layers, look.fillers + look.struck))))
         entry.flag("no-match", not guesses)
     else:
+        box, printed = written.box, False
         might = min(sum(look.digits + look.letters + look.struck for look in plain), 1)
         guesses = {"": min(_DOUBTFUL if doubted else SURELY_EMPTY, 1 - might)}
         guesses |= {text: chance for look in plain for text, chance in look.guesses.items() if chance < guesses[""]}
@@ -204,7 +217,7 @@ def _decide(written: Written, groups: list[Group]) -> tuple[Entry, Guesses]:
     entry.flag("several-numbers", len(numbers) > 1)
     entry.flag("not-a-number", letters > 0.5)
     entry.flag("rewritten", struck > 0.5)
-    return entry, guesses
+    return Read(entry, guesses, box, printed)
 
 
 def entry_of(guesses: Guesses, raw: str) -> Entry:

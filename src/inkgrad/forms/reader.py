@@ -53,9 +53,9 @@ class FormReader(PageReader[Sheet]):
         read = dict(zip(readable, read_entries(self._reader, [*readable.values()]), strict=True))
         for field in self.form.fields:
             one = lifted[field.name]
-            entry = Entry("", 0.0, flags=[one.problem]) if one.problem else read[field.name][0]
+            entry = Entry("", 0.0, flags=[one.problem]) if one.problem else read[field.name].entry
             sheet.fields[field.name] = replace(entry, box=one.box, crop=one.crop)
-        apply_checks(self.form, sheet, {name: guesses for name, (_, guesses) in read.items()})
+        apply_checks(self.form, sheet, {name: one.guesses for name, one in read.items()})
         return self.flag_unsure(sheet)
 
     def flag_unsure(self, sheet: Sheet) -> Sheet:

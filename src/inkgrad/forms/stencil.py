@@ -83,7 +83,7 @@ class Stencil:
             self._in_pen = apart[: len(areas)] > _TINTED
 
     def call(self, kind: Piece, box: Box) -> None:
-        """Give a kind to the marks that lie mostly in `box`. Only what is in a field, in no pen's colour, is a label."""
+        """Give a kind to the marks that lie mostly in `box`. A label must be in a field, and in no pen's colour."""
         inside = np.bincount(self._marks[window(box)].ravel(), minlength=len(self.kinds))
         chosen = inside > self._sizes[: len(self.kinds)] / 2
         chosen[0] = False

@@ -14,7 +14,20 @@ from inkgrad.forms.looking import writing_in
 from inkgrad.forms.ownership import Places, is_digit_sized
 from inkgrad.forms.pages import ENOUGH
 from inkgrad.forms.pixels import (
-    Box, Pixels, around, bounds, corners, darkness, grown, jpeg, marks_of, pixels_of, resized, union, whitened, window,
+    Box,
+    Pixels,
+    around,
+    bounds,
+    corners,
+    darkness,
+    grown,
+    jpeg,
+    marks_of,
+    pixels_of,
+    resized,
+    union,
+    whitened,
+    window,
 )  # fmt: skip
 from inkgrad.forms.stencil import Likeness, Piece, Stencil
 from inkgrad.reader import Reader

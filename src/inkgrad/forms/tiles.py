@@ -12,6 +12,7 @@ _ALONG_RULES = 0.12  # a share of the ink: with more on rules than this, wiping 
 _USUAL_GAP = 0.4  # in heights
 _LEAN = 0.2  # a 1 that leans cannot pass for a wall
 _OVERSIZED = 1.35  # the group's height over its usual mark's, where slashes or tails make the digits look small
+_SPECK = 0.3  # how often such a dot is a speck, or a filler
 _UNSEEN = 0.12  # how often a text has a point with no mark of its own, or fewer characters than there are marks
 
 
@@ -29,7 +30,7 @@ def tile_of(marks: list[Mark], layers: Layers) -> Tile:
     alone[grown(others | rules, 2) & ~spared] = 255
 
     tall = np.array([mark.box for mark in _tall(marks)]) - shift
-    x, y, width, height, angle = line = _line_of(own, tall)
+    x, _, width, height, angle = line = _line_of(own, tall)
     tile = [(alone, line), _packed_and_leaning(alone, own, tall, height)]
     if (own & rules).sum() > _ALONG_RULES * own.sum() or (spared & layers.dots[part]).any():
         ruled = layers.white[part].copy()
@@ -53,13 +54,24 @@ def by_shape(guesses: Guesses, marks: list[Mark], layers: Layers, passed_over: f
     left, top, right, bottom = union(tall)
     small = [mark.box for mark in marks if mark.height < 0.6 * height]
     points = sum(left - height < box[0] < right and top < box[3] for box in small)
+    # A dot that stands clear of the digits, low between them or just before, is seldom anything but a point.
+    has_point = any(
+        0.5 < (box[2] - box[0]) / (box[3] - box[1]) < 2
+        and 0.08 * height < box[3] - box[1] < 0.3 * height
+        and left - 0.6 * height < box[0] < full[-1][0]
+        and top + 0.25 * height < box[1] < bottom
+        and not any(other[0] + 2 < box[0] and box[2] < other[2] - 2 for other in full)
+        for box in small
+    )
     # The dots of a dotted line that touch the digits look just like points.
-    unseen_point = _UNSEEN**2 if layers.dots[window((left, top, right, bottom + 4))].any() else _UNSEEN
+    dotted = layers.dots[window((left, top, right, bottom + 4))].any()
+    unseen_point, missed_point = (_UNSEEN**2, 1) if dotted else (_UNSEEN, _SPECK if has_point else 1)
 
     def weight(text: str) -> float:
         marks_written = text.count(".") + text.count(",") + text.startswith("-")
         characters = len(text) - marks_written + 2 * text.count("½") + round(passed_over)
-        return unseen_point ** max(marks_written - points, 0) * _UNSEEN ** min(max(apart - characters, 0), 2)
+        by_points = unseen_point ** max(marks_written - points, 0) if marks_written or ":" in text else missed_point
+        return by_points * _UNSEEN ** min(max(apart - characters, 0), 2)
 
     weighted = {text: chance * weight(text) for text, chance in guesses.items()}
     # What the guesses leave over is some text not listed, which gains when none of them fits the marks.
