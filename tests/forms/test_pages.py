@@ -1,26 +1,26 @@
 """Drawn copies of the example form, photographed, against what was written on them."""
 
-
 import cv2
 import numpy as np
 import pytest
-from forms.example import FOLDER, draw, png
+from forms.example import FOLDER, draw, png, sheet
 
 from inkgrad.errors import DataError
 from inkgrad.forms import Form, FormReader
 from inkgrad.forms.align import Aligner
 from inkgrad.forms.pixels import corners, darkness
+from inkgrad.forms.reader import apply_checks
 
 FIRST, SECOND, THIRD = draw.COPIES[:3]
 RED = draw.PENS[1]
 
 
-def texts(sheet):
-    return tuple(sheet.texts.values())
+def texts(page):
+    return tuple(page.texts.values())
 
 
-def marked(sheet):
-    return {name: entry.flags for name, entry in sheet.fields.items() if entry.review}
+def marked(page):
+    return {name: entry.flags for name, entry in page.fields.items() if entry.review}
 
 
 def reader_without_hints(picture, grow=0):
@@ -59,8 +59,8 @@ def test_another_form_under_the_same_heading_is_refused(reader):
 
 
 def test_a_field_outside_the_photo_is_marked_and_not_empty(reader):
-    sheet = reader.read(draw.filled(FIRST)[:, :860])
-    assert texts(sheet) == (*FIRST[:5], "") and marked(sheet) == {"total": ["out-of-frame"]}
+    read = reader.read(draw.filled(FIRST)[:, :860])
+    assert texts(read) == (*FIRST[:5], "") and marked(read) == {"total": ["out-of-frame"]}
 
 
 def test_a_field_under_another_sheet_is_marked_and_not_empty(reader):
@@ -70,8 +70,8 @@ def test_a_field_under_another_sheet_is_marked_and_not_empty(reader):
 
 
 def test_the_print_in_a_field_is_no_value(plain):
-    sheet = plain.read(draw.photographed(draw.blank()))
-    assert texts(sheet) == ("",) * 6 and not sheet.review
+    read = plain.read(draw.photographed(draw.blank()))
+    assert texts(read) == ("",) * 6 and not read.review
 
 
 @pytest.mark.parametrize("grow", [-14, 22])
@@ -99,11 +99,48 @@ def test_a_value_out_of_range_is_not_forced_into_it(reader):
 
 
 def test_a_wrong_addition_shows_as_it_was_written(reader):
-    sheet = reader.read(FOLDER / "scans" / "4.jpg")
-    assert texts(sheet) == draw.COPIES[3]
-    assert marked(sheet) == {name: ["check-failed"] for name in list(draw.BOXES)[1:]}
+    read = reader.read(FOLDER / "scans" / "4.jpg")
+    assert texts(read) == draw.COPIES[3]
+    assert marked(read) == {name: ["check-failed"] for name in list(draw.BOXES)[1:]}
 
 
 def test_boxes_are_given_on_the_page(reader):
     page = np.rot90(np.pad(draw.filled(FIRST), ((0, 0), (0, 100), (0, 0)), constant_values=255))
     assert reader.read(page).fields["q1"].box == pytest.approx((450, 1200 - 250, 550, 1200 - 80), abs=3)
+
+
+@pytest.mark.parametrize("written, value", [("xxx407", "407"), ("....52", "52"), ("xxxxxx", "")])
+def test_fillers_are_no_digits_but_fill_a_pattern(written, value):
+    keys = {"picture": "cover.png", "field": [{"name": "n", "box": draw.BOXES["student"], "pattern": "######"}]}
+    read = FormReader(Form.from_dict(keys, FOLDER)).read(with_one(written, 460, 230, pitch=70))
+    assert texts(read) == (value,) and "no-match" not in read.fields["n"].flags
+
+
+def test_a_value_that_was_crossed_out_gives_way_to_the_new_one(plain):
+    page = draw.write(with_one("3", 125), "8", 195, 500, np.random.default_rng(1))
+    cv2.polylines(page, [np.int32([(125 + 24 * (-1) ** n, 478 + 7 * n) for n in range(7)])], False, draw.PENS[0], 3)
+    entry = plain.read(page).fields["q1"]
+    assert entry.text == "8" and "rewritten" in entry.flags
+
+
+def test_a_word_is_marked(plain):
+    page = cv2.putText(draw.blank(), "absent", (95, 515), cv2.FONT_HERSHEY_SCRIPT_SIMPLEX, 1.4, RED, 2, cv2.LINE_AA)
+    assert "not-a-number" in plain.read(page).fields["q1"].flags
+
+
+def test_a_printed_decimal_point_belongs_to_the_number():
+    blank = cv2.circle(draw.blank(), (180, 518), 4, (0, 0, 0), -1)
+    page = draw.write(blank.copy(), "37", 132, 500, np.random.default_rng(0))
+    draw.write(page, "2", 210, 500, np.random.default_rng(0))
+    assert reader_without_hints(blank).read(page).fields["q1"].text == "37.2"
+
+
+@pytest.mark.parametrize(
+    "chance, text, flags", [(0.3, "1", ["changed"]), (0.001, "7", ["check-failed"])], ids=["supported", "not"]
+)
+def test_a_check_chooses_only_what_the_ink_supports(form, chance, text, flags):
+    page = sheet("204817", "7", "2", "3", "4", "10")
+    guesses = {name: {entry.text: 0.85} for name, entry in page.fields.items()}
+    apply_checks(form, page, guesses | {"q1": {"7": 1 - chance, "1": chance}})
+    assert (page.fields["q1"].text, page.fields["q1"].flags) == (text, flags)
+    assert text == "7" or page.fields["q2"].confidence > 0.9

@@ -75,9 +75,9 @@ class Alignment:
 
 
 class Aligner:
-    """`ink` is the darkness of the form's print, and `boxes` are its fields."""
+    """`ink` is the darkness of the form's picture, `boxes` are its fields, and `notes` what else is handwritten."""
 
-    def __init__(self, ink: Pixels, boxes: Sequence[Box]) -> None:
+    def __init__(self, ink: Pixels, boxes: Sequence[Box], notes: Sequence[Box] = ()) -> None:
         self._zoom = SIDE / max(ink.shape)
         ink = _levelled(resized(ink, self._zoom))
         self._points, self._descriptors = _features(ink)
@@ -87,6 +87,8 @@ class Aligner:
         self._patches, self._grip = _patches(self._ink)
         self._design = self._mesh.at(self._patches)
         self._telling = 0.25 + 0.75 * self._grip.min(axis=1)  # a stretch of one rule is on many forms
+        noted = _distances(self._patches, np.reshape(notes, (-1, 4)) * self._zoom) < _PATCH / 4
+        self._telling[noted.any(axis=1)] *= 0.1
         # Print by the fields matters most. Far from them, a filled or photographed form has notes and a desk.
         self._weights = self._telling / (1 + (_distances(self._patches, self._fields).min(axis=1) / (2 * _NEAR)) ** 2)
 

@@ -8,8 +8,9 @@ import numpy as np
 
 from inkgrad.forms.bends import Floats
 from inkgrad.forms.edges import band_of
-from inkgrad.forms.entries import Written, read_entries
+from inkgrad.forms.entries import read_entries
 from inkgrad.forms.field import Field
+from inkgrad.forms.groups import Written
 from inkgrad.forms.lattice import Lattice
 from inkgrad.forms.ownership import Places
 from inkgrad.forms.pixels import Mask, Pixels, bounds, corners, darkness, grown, union

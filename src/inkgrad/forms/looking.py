@@ -28,6 +28,10 @@ class Look:
     printed: float  # of the digits and the letters
 
     @property
+    def characters(self) -> float:
+        return self.digits + self.letters + self.struck
+
+    @property
     def others(self) -> float:
         return self.letters + self.struck + self.fillers
 
@@ -72,6 +76,7 @@ def look_at(reader: Reader, tiles: Sequence[Tile]) -> list[Look]:
     return looks
 
 
-def writing_in(reader: Reader, pixels: Pixels, *, printed: bool) -> list[Box]:
-    """The boxes of a picture's words and numbers: the printed ones, or else the handwritten."""
-    return [union(one.box.bounds) for one in reader.find(pixels) if one.kind.startswith("print") == printed]
+def writing_in(reader: Reader, pixels: Pixels) -> tuple[list[Box], list[Box]]:
+    """The boxes of a picture's words and numbers: the printed ones, and the handwritten."""
+    found = [(union(one.box.bounds), one.kind.startswith("print")) for one in reader.find(pixels)]
+    return [box for box, printed in found if printed], [box for box, printed in found if not printed]

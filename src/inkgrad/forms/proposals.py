@@ -21,7 +21,7 @@ def propose_fields(picture: Picture) -> list[Box]:
     ink = inked(darkness(white))
     level, upright = ruling(ink, length)
     printed = np.zeros_like(ink)
-    for box in writing_in(Reader(printed=True), white, printed=True):
+    for box in writing_in(Reader(printed=True), white)[0]:
         printed[window(box)] = True
 
     cells = _cells(level | upright, length)

@@ -10,6 +10,8 @@ from inkgrad.forms.form import Form
 from inkgrad.forms.results import Sheet
 from inkgrad.forms.values import shown
 
+_MOST_FILLERS = 16
+
 
 def flag_checks(form: Form, sheet: Sheet) -> list[str]:
     """Set and clear "check-failed" and "no-match" by the fields' texts. Returns a sentence for each failing check."""
@@ -20,7 +22,10 @@ def flag_checks(form: Form, sheet: Sheet) -> list[str]:
     for name, entry in sheet.fields.items():
         entry.flag("check-failed", name in failing)
         if entry.text:
-            entry.flag("no-match", not form.by_name[name].allows(entry.text))
+            field = form.by_name[name]
+            padded = ("0" * zeros + entry.text for zeros in range(_MOST_FILLERS))  # as fillers may have padded it
+            was_read = entry.text == entry.raw and not field.listed and any(map(field.allows, padded))
+            entry.flag("no-match", not (was_read or field.allows(entry.text)))
     return list(filter(None, failures.values()))
 
 

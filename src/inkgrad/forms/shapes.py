@@ -1,16 +1,13 @@
-"""Marks that their shape alone gives away: crosses and blobs that fill a box, and scribbles."""
+"""Marks that their shape alone gives away: crosses and blobs that fill a box, and scribbles.
+
+The network knows these too, but it reads a small digit beside a large cross badly.
+"""
 
 import cv2
 import numpy as np
 
 from inkgrad.forms.ownership import Mark
-
-
-def is_filler(mark: Mark) -> bool:
-    """A cross or a fat dot. The network knows these too, but reads a small digit beside a large one badly."""
-    if not 0.45 < mark.width / mark.height < 2.2 or mark.height < 10:
-        return False
-    return _is_cross(mark) or _is_blob(mark)
+from inkgrad.forms.pixels import Pixels, window
 
 
 def is_scribble(mark: Mark) -> bool:
@@ -19,8 +16,10 @@ def is_scribble(mark: Mark) -> bool:
     return bool(max(runs) > 3 or (mark.area > 0.55 * mark.mask.size and mark.width > 0.6 * mark.height))
 
 
-def _is_cross(mark: Mark) -> bool:
+def is_cross(mark: Mark) -> bool:
     """All its ink lies along two straight strokes that join its four tips, and meet near the middle of each."""
+    if not 0.45 < mark.width / mark.height < 2.2:
+        return False
     points = np.argwhere(mark.mask) / (mark.height, mark.width)
     tips = [points[(points @ way).argmax()] for way in ((1, 1), (-1, -1), (1, -1), (-1, 1))]
     stroke = (
@@ -41,7 +40,10 @@ def _is_cross(mark: Mark) -> bool:
     return bool(on_either.mean() > 0.95 and slack < 0.2)
 
 
-def _is_blob(mark: Mark) -> bool:
-    """Round and solid, with no hole such as a small, heavy 0 or 8 has."""
-    depth = cv2.distanceTransform(np.pad(mark.mask, 1).view(np.uint8), cv2.DIST_L2, 3).max()
-    return bool(depth > 0.36 * max(mark.width, mark.height))
+def is_blob(mark: Mark, dark: Pixels) -> bool:
+    """Round, solid and darkest in the middle, which a small, blurred 0 is not."""
+    if mark.area < 0.55 * max(mark.width, mark.height) ** 2:
+        return False
+    depths = cv2.distanceTransform(np.pad(mark.mask, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1]
+    middle = dark[window(mark.box)][depths > 0.7 * depths.max()]
+    return bool(depths.max() > 0.36 * max(mark.width, mark.height) and middle.min() > 0.85 * mark.strength)

@@ -7,9 +7,10 @@ import numpy as np
 
 from inkgrad.data.pictures import Picture
 from inkgrad.forms.align import Aligner, Alignment, NotThisForm
-from inkgrad.forms.entries import Written, characters_in
+from inkgrad.forms.entries import characters_in
 from inkgrad.forms.field import Field
 from inkgrad.forms.form import Form, FormError
+from inkgrad.forms.groups import Written
 from inkgrad.forms.looking import writing_in
 from inkgrad.forms.ownership import Places, is_digit_sized
 from inkgrad.forms.pages import ENOUGH
@@ -73,14 +74,14 @@ class Template:
         white = whitened(resized(picture, zoom * longest / max(picture.shape)), self._unit)
         self._zones = list(self._zones_of(form, white))
 
-        ink = darkness(white)
+        ink, (printed, by_hand) = darkness(white), writing_in(reader, white)
         for zone in self._zones:
-            _sort_ink(zone, reader)
+            _sort_ink(zone, reader, printed)
             ink[window(zone.frame)][grown(zone.stencil.handwriting(), 2)] = 0
         if not any((zone.stencil.kinds == Piece.HAND).any() for zone in self._zones):  # the picture is a blank
             for zone in self._zones:
                 zone.stencil.kinds[zone.stencil.kinds == Piece.LABEL] = Piece.PRINT
-        self._aligner = Aligner(ink, list(self._boxes.values()))
+        self._aligner = Aligner(ink, list(self._boxes.values()), by_hand)
         if not self._aligner.has_enough_print:
             raise FormError(f"picture {form.picture!r} has too little print on it to align pages by")
 
@@ -142,14 +143,13 @@ class Template:
         return sum(known) >= _LEAST_IN_PLACE * len(known)
 
 
-def _sort_ink(zone: _Zone, reader: Reader) -> None:
+def _sort_ink(zone: _Zone, reader: Reader, labels: list[Box]) -> None:
     """Decide, as far as one picture can tell, which of the marks in its fields are print and which handwriting."""
     stencil = zone.stencil
     for box in zone.places.rooms:
         stencil.call(Piece.UNKNOWN, box)
-    if (stencil.kinds[1:] == Piece.UNKNOWN).any():
-        for box in writing_in(reader, stencil.white, printed=True):
-            stencil.call(Piece.LABEL, box)
+    for box in labels:
+        stencil.call(Piece.LABEL, union(box - np.array(zone.frame[:2] * 2)))
     for mark, printed in characters_in(reader, zone.lift(stencil.white, stencil.dark, Likeness.SAME_SHEET)):
         if printed < (0.9 if stencil.is_in_pen(mark.box) else 0.7):
             stencil.call(Piece.HAND, mark.box)

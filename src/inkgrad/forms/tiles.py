@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from inkgrad.forms.looking import Guesses, Line, Tile
+from inkgrad.forms.looking import Guesses, Line, Look, Tile
 from inkgrad.forms.ownership import Mark
 from inkgrad.forms.pixels import Mask, Pixels, around, grown, union, window
 from inkgrad.forms.stencil import Layers
@@ -44,8 +44,8 @@ def tile_of(marks: list[Mark], layers: Layers) -> Tile:
     return tile
 
 
-def by_shape(guesses: Guesses, marks: list[Mark], layers: Layers, passed_over: float) -> Guesses:
-    """Weigh the guesses by the marks that can be counted. `passed_over` of them are fillers or crossed out."""
+def by_shape(guesses: Guesses, marks: list[Mark], layers: Layers, look: Look) -> Guesses:
+    """Weigh the guesses by the marks that can be counted."""
     tall = sorted(mark.box for mark in _tall(marks))
     height = np.median([bottom - top for _, top, _, bottom in tall])
     full = [box for box in tall if box[3] - box[1] > 0.7 * height]
@@ -69,7 +69,7 @@ def by_shape(guesses: Guesses, marks: list[Mark], layers: Layers, passed_over: f
 
     def weight(text: str) -> float:
         marks_written = text.count(".") + text.count(",") + text.startswith("-")
-        characters = len(text) - marks_written + 2 * text.count("½") + round(passed_over)
+        characters = len(text) - marks_written + 2 * text.count("½") + round(look.fillers + look.struck)
         by_points = unseen_point ** max(marks_written - points, 0) if marks_written or ":" in text else missed_point
         return by_points * _UNSEEN ** min(max(apart - characters, 0), 2)
 
