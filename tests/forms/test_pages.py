@@ -35,6 +35,12 @@ def plain():
     return reader_without_hints(draw.blank())
 
 
+@pytest.fixture(scope="module")
+def comb():
+    keys = {"picture": "cover.png", "field": [{"name": "n", "box": draw.BOXES["student"], "pattern": "######"}]}
+    return FormReader(Form.from_dict(keys, FOLDER))
+
+
 def with_one(text, x=165, y=500, **options):
     """A copy with nothing on it but `text`, by default in the middle of q1."""
     return draw.write(draw.blank(), text, x, y, np.random.default_rng(0), **options)
@@ -110,9 +116,8 @@ def test_boxes_are_given_on_the_page(reader):
 
 
 @pytest.mark.parametrize("written, value", [("xxx407", "407"), ("....52", "52"), ("xxxxxx", "")])
-def test_fillers_are_no_digits_but_fill_a_pattern(written, value):
-    keys = {"picture": "cover.png", "field": [{"name": "n", "box": draw.BOXES["student"], "pattern": "######"}]}
-    read = FormReader(Form.from_dict(keys, FOLDER)).read(with_one(written, 460, 230, pitch=70))
+def test_fillers_are_no_digits_but_fill_a_pattern(comb, written, value):
+    read = comb.read(with_one(written, 460, 230, pitch=70))
     assert texts(read) == (value,) and "no-match" not in read.fields["n"].flags
 
 

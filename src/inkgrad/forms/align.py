@@ -24,7 +24,7 @@ _PATCH, _STEP, _REACH = 40, 28, 7  # a patch's side, their spacing, and how far 
 _RING = 130  # how far beyond what is already placed the next patches may lie
 _ALIKE = 0.5  # the correlation at which a patch counts as found
 _MOST_BEND = 14  # how far a feature may lie from where a flat sheet would have it
-_LEAST_FOUND = 0.5  # of the patches in view
+_LEAST_FOUND = 0.55  # of the patches in view
 _NEAR = 60  # patches this close to a field vouch for it
 
 

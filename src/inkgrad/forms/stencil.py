@@ -59,6 +59,7 @@ class Stencil:
         ink = inked(self.dark)
         self.level, self.upright = ruling(ink, length)
         rules = self.level | self.upright
+        self._uncrossed = self.level & ~grown(self.upright, 2 * _SLACK), self.upright & ~grown(self.level, 2 * _SLACK)
         self._by_rules = grown(rules, _SLACK + 2)
         loose = ink & ~grown(rules, 1)
         self._dotted = grown(dotted_rules(loose & (self.dark > FAINT), length), 1)
@@ -107,8 +108,8 @@ class Stencil:
     def rules_found(self, dark: Pixels, box: Box) -> float | None:
         """The share of the level or the upright rules in `box` that a page has, whichever is less, if any are there."""
         near = cv2.dilate(dark[window(box)], np.ones((2 * _SLACK + 1,) * 2, np.uint8))
-        on_rules = [near[rules[window(box)]] for rules in (self.level, self.upright)]
-        return min((float((some > FAINTEST).mean()) for some in on_rules if len(some) > len(near)), default=None)
+        on_rules = [near[rules[window(box)]] for rules in self._uncrossed]
+        return min((float((some > FAINTEST).mean()) for some in on_rules if len(some) > len(near) / 2), default=None)
 
     def part(self, white: Pixels, dark: Pixels, likeness: Likeness) -> Layers:
         """Part a page's ink. On the same sheet as the picture, what stands in the fields is writing."""

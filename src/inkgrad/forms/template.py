@@ -34,7 +34,7 @@ from inkgrad.forms.stencil import Likeness, Piece, Stencil
 from inkgrad.reader import Reader
 
 _FIELD_HEIGHT, _LONGEST_SIDE = 52, 2800  # small fields are enlarged to this height, while the page stays within this
-_LEAST_IN_PLACE = 0.45  # of the print and the rules around a field
+_LEAST_IN_PLACE = 0.55  # of the print and the rules around a field
 _REPEATED, _NEW = 0.85, 0.3  # of the picture's handwriting: what the same sheet has again, and has at most besides
 
 
