@@ -139,7 +139,9 @@ def _allowed(written: Written, marks: list[Mark], look: Look, fillers: int) -> G
     ):  # XX7 fills ###
         guesses = {text: chance for text, chance in guesses.items() if field.allows("0" * fillers + text)}
     elif field.hint or field.listed:
-        guesses = apply_hints(look.views, guesses, field.hint, field.listed)  # type: ignore[arg-type]
+        # The search within the hints is slow, and can add little to a likely reading that they allow.
+        fits = sum(chance for text, chance in guesses.items() if field.allows(text))
+        guesses = apply_hints([] if fits > 0.5 else look.views, guesses, field.hint, field.listed)  # type: ignore[arg-type]
     merged: Guesses = {}
     spellings: dict[str, str] = {}
     for text, chance in by_shape(guesses, marks, written.layers, look).items():

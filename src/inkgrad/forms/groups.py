@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from statistics import median
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def parted(written: Written, line: list[Mark], small: list[Mark], apart: float) 
         at + 1
         for at, gap in enumerate(gaps)
         if not written.field.pattern
-        and gap > max(apart * (bottom - top), 2 * np.median(gaps[:at] + gaps[at + 1 :] or [0]))
+        and gap > max(apart * (bottom - top), 2 * median(gaps[:at] + gaps[at + 1 :] or [0]))
         and not any(ends[at] <= dash < ends[at] + gap for dash in dashes)
         and not _has_wall(written, (ends[at], top, ends[at] + gap, max(bottom, written.box[3] - 4)))
     ]
@@ -102,7 +103,8 @@ def stacks_of(marks: list[Mark]) -> list[list[Mark]]:
 
 
 def box_of(marks: list[Mark]) -> Box:
-    return union([mark.box for mark in marks])
+    left, top, right, bottom = zip(*(mark.box for mark in marks), strict=True)
+    return min(left), min(top), max(right), max(bottom)
 
 
 def _printed_separators(written: Written, group: list[Mark]) -> list[Mark]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from statistics import median
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +12,7 @@ from inkgrad.forms.pixels import Box, Mask, Pixels, marks_of, union, window
 
 _INSIDE = 0.35  # a mark with this much of its ink in a field is that field's
 _SHARED = 0.28  # and with this much in each of two, it is two numbers that touch
+_GRAIN = 18  # of 255: a mark no darker than this is the paper's
 _CLOSE = 0.5  # in digit heights: the gap across which a number goes on beyond its box
 
 
@@ -30,7 +33,7 @@ class Mark:
     def height(self) -> int:
         return self.box[3] - self.box[1]
 
-    @property
+    @cached_property
     def area(self) -> int:
         return int(self.mask.sum())
 
@@ -44,6 +47,9 @@ class Places:
         self.rooms = [union([box, _snapped(box, level, upright, inwards=False)]) for box in self.boxes]
         self._rooms = _owners(self.rooms, level.shape)
         self._rooms[self._owners > 0] = self._owners[self._owners > 0]
+        self._near = np.zeros(level.shape, bool)
+        for left, top, right, bottom in self.rooms:
+            self._near[window((left - 2 * (bottom - top), top, right + 2 * (bottom - top), bottom))] = True
 
     def share_out(self, writing: Mask, dark: Pixels) -> list[list[Mark]]:
         """Each field's marks."""
@@ -51,10 +57,14 @@ class Places:
         owned: list[list[Mark]] = [[] for _ in self.boxes]
         beside: list[list[Mark]] = [[] for _ in self.boxes]
         loose = []
-        for label in np.flatnonzero(areas[1:] >= 5) + 1:
-            box = union(boxes[label])
+        at = np.flatnonzero(writing)
+        shades = np.sort(labels.ravel()[at] * 256 + dark.ravel()[at]) % 256
+        strengths = np.r_[0, shades[np.cumsum(areas[1:]) - areas[1:] // 5 - 1]]
+        near = np.bincount(labels.ravel()[at], self._near.ravel()[at], len(areas)) > 0
+        for label in np.flatnonzero(near & (areas >= 5) & (strengths > _GRAIN)):
+            box = tuple(boxes[label].tolist())
             mask, owners, rooms = labels[window(box)] == label, self._owners[window(box)], self._rooms[window(box)]
-            mark = Mark(box, mask, float(np.quantile(dark[window(box)][mask], 0.8)))
+            mark = Mark(box, mask, float(strengths[label]))
             inside, in_room = (
                 np.bincount(among[mask], minlength=len(self.boxes) + 1)[1:] / areas[label] for among in (owners, rooms)
             )
@@ -89,7 +99,7 @@ class Places:
         """Take the marks that carry a number on, in its line, past the end of its box."""
         digits = [mark for mark in marks if is_digit_sized(mark, box)]
         left, top, right, bottom = union([mark.box for mark in digits])
-        height = float(np.median([mark.height for mark in digits]))
+        height = median(mark.height for mark in digits)
 
         def gap(mark: Mark) -> int:
             return max(left - mark.box[2], mark.box[0] - right)

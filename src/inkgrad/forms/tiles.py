@@ -1,5 +1,7 @@
 """Cutting out a group of marks for the line network, and what their shapes alone say about the text."""
 
+from statistics import median
+
 import cv2
 import numpy as np
 
@@ -36,7 +38,7 @@ def tile_of(marks: list[Mark], layers: Layers) -> Tile:
         ruled = layers.white[part].copy()
         ruled[grown(others, 2) & ~spared & ~rules] = 255
         tile.append((ruled, line))
-    usual = float(np.median(tall[:, 3] - tall[:, 1]))
+    usual = median((tall[:, 3] - tall[:, 1]).tolist())
     if len(tall) > 2 and height > _OVERSIZED * usual:
         middles = (tall[:, :2] + tall[:, 2:]) / 2
         level = float(np.median(middles[:, 1] - (middles[:, 0] - x) * np.tan(angle)))
@@ -47,7 +49,7 @@ def tile_of(marks: list[Mark], layers: Layers) -> Tile:
 def by_shape(guesses: Guesses, marks: list[Mark], layers: Layers, look: Look) -> Guesses:
     """Weigh the guesses by the marks that can be counted."""
     tall = sorted(mark.box for mark in _tall(marks))
-    height = np.median([bottom - top for _, top, _, bottom in tall])
+    height = median(bottom - top for _, top, _, bottom in tall)
     full = [box for box in tall if box[3] - box[1] > 0.7 * height]
     ends = np.maximum.accumulate([box[2] for box in full])
     apart = 1 + sum(box[0] - end > 0.08 * height for end, box in zip(ends, full[1:], strict=False))

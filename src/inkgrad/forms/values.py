@@ -3,7 +3,8 @@
 import re
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from math import inf
 
 _PLAIN = re.compile(r"([0-9]*)[.,]([0-9]+)")
 # Thousands, also grouped in pairs as in India, and then perhaps the other mark with decimals.
@@ -55,7 +56,9 @@ class Range:
         """Writing more only takes a number further from zero."""
         if not (parts := _BEGINNING.fullmatch(text)):
             return False
-        whole = int(parts[2] or 0)
-        if parts[1] == "-":
-            return self.least is None or -whole >= self.least < 0
-        return self.most is None or whole <= self.most
+        least, most = self._reach
+        return least <= -int(parts[2] or 0) and least < 0 if parts[1] == "-" else int(parts[2] or 0) <= most
+
+    @cached_property
+    def _reach(self) -> tuple[float, float]:
+        return -inf if self.least is None else float(self.least), inf if self.most is None else float(self.most)
