@@ -62,7 +62,7 @@ def settle(
             astride |= {(row, column) for column in columns}
         else:
             held[row, band_of(xs, box[::2].mean())].append(number)
-    settled = {}
+    settled: dict[Place, Number] = {}
     for place in read.keys() | held.keys():
         own, others = read.get(place), held.get(place, [])
         if own is not None and "not-a-number" in own.flags and place not in astride:

@@ -84,7 +84,7 @@ def by_shape(guesses: Guesses, marks: list[Mark], layers: Layers, look: Look) ->
 def _packed_and_leaning(picture: Pixels, ink: Mask, tall: np.ndarray, height: float) -> tuple[Pixels, Line]:
     """With a comb's wide gaps closed up, and at a slant."""
     inked = np.flatnonzero(ink.any(axis=0))
-    kept = grown(ink.any(axis=0)[None], int(_USUAL_GAP * height / 2) + 1)[0]
+    kept = grown(np.atleast_2d(ink.any(axis=0)), int(_USUAL_GAP * height / 2) + 1)[0]
     kept[: inked[0]] = kept[inked[-1] :] = True
     tall = tall.copy()
     tall[:, ::2] = np.r_[0, np.cumsum(kept)][tall[:, ::2]]
