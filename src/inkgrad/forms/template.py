@@ -34,7 +34,7 @@ from inkgrad.forms.stencil import Likeness, Piece, Stencil
 from inkgrad.reader import Reader
 
 _FIELD_HEIGHT, _LONGEST_SIDE = 52, 2800  # small fields are enlarged to this height, while the page stays within this
-_LEAST_IN_PLACE = 0.55  # of the print and the rules around a field
+_LEAST_IN_PLACE = 0.6  # of the print and the rules around a field
 _REPEATED, _NEW = 0.85, 0.3  # of the picture's handwriting: what the same sheet has again, and has at most besides
 
 
@@ -104,10 +104,8 @@ class Template:
                 box, crop = bounds(outline, picture.size), jpeg(part[window(shown)])
                 lifted[written.field.name] = Lifted(written, box, crop, problem)
         problems = [one.problem for one in lifted.values()]
-        if problems.count("misaligned") > problems.count(None):
-            raise NotThisForm(
-                "this is another form, or cannot be aligned: most of the fields are not where they belong"
-            )
+        if 2 * problems.count("misaligned") > problems.count(None):
+            raise NotThisForm("this is another form, or cannot be aligned: many fields are not where they belong")
         return lifted
 
     def _zones_of(self, form: Form, white: Pixels) -> Iterator[_Zone]:
