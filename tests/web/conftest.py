@@ -8,7 +8,7 @@ from web.scripted import Script
 
 from inkgrad import Learner, nn, optim
 
-NO_HINTS = {"mode": "numbers", "pattern": "", "review_below": 0.9}
+NO_HINTS = {"mode": "numbers", "pattern": "", "printed": False, "review_below": 0.9}
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,7 @@ def number(text, line=1, left=40, confidence=0.999, **details):
 
 def reading_of(numbers, complete=1.0, size=SIZE):
     confidence = round(complete * prod(one.confidence for one in numbers), 4)
-    return Reading(deepcopy(list(numbers)), confidence, size=size)
+    return Reading(deepcopy(list(numbers)), confidence, size=size, complete=complete)
 
 
 def table_rows(text):

@@ -1,5 +1,7 @@
 """The Read view as a person uses it, in Chromium."""
 
+from dataclasses import replace
+
 import pytest
 from playwright.sync_api import expect
 from web.acting import (
@@ -16,6 +18,8 @@ from web.acting import (
 )
 from web.driving import client_of, encoded, penned, port_of, running, when_read
 from web.scripted import PAPER, SIZE, Script, number, reading_of, table_rows
+
+from inkgrad.reader import Number
 
 THREE = number("2038", confidence=0.7), number("473", line=2, confidence=0.5), number("80", line=3)
 HALVES = number("1234", confidence=0.5), number("5678", left=180, confidence=0.6)
@@ -171,6 +175,15 @@ def test_dropped_files_get_boxes_on_their_numbers_and_their_names_stay_text(new_
     box, (left, top, right, bottom) = tab.locator(".box").bounding_box(), THREE[0].box
     corners = [*on_screen(tab, "#sheet", (left, top)), *on_screen(tab, "#sheet", (right, bottom))]
     assert [box["x"], box["y"], box["x"] + box["width"], box["y"] + box["height"]] == pytest.approx(corners, abs=5)
+
+
+def test_a_sideways_page_is_shown_upright_and_a_box_on_it_lands_on_its_ink(new_tab, studio, script):
+    script.add("sheet.png", replace(reading_of([Number("12", 0.5, (500, 40, 540, 100))]), turned=90))
+    tab = reviewing(new_tab, studio)
+    expect(tab.locator("#page img")).to_have_js_property("naturalWidth", SIZE[1])
+    drag(tab, (30, 50, 110, 110), size=SIZE[::-1])
+    tab.keyboard.type("72\n")
+    assert texts_in_csv(tab) == ["72"]
 
 
 def test_a_long_list_and_a_zoomed_page_follow_the_number_in_hand(new_tab, studio, script):

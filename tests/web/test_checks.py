@@ -1,5 +1,6 @@
 """One piece of ink gives one number, however it is checked."""
 
+from dataclasses import replace
 from itertools import permutations
 
 import pytest
@@ -8,6 +9,7 @@ from hypothesis import strategies as st
 from web.scripted import SIZE, number, reading_of
 
 from inkgrad.reader import Number, Pattern
+from inkgrad.web.boxes import turn_to_match
 from inkgrad.web.checks import with_checks
 
 LEFT, RIGHT, BOTH = number("1234"), number("5678", left=180), (34, 35, 306, 86)
@@ -104,6 +106,17 @@ def test_boxes_that_are_typed_truly_never_change_the_digits_of_a_line(drags):
         checks[box] = "".join(piece.text for piece in line[first : last + 1])
     numbers = laid(line, *checks.items()).numbers
     assert "".join(one.text for one in numbers) == "001122334455" or any(one.review for one in numbers)
+
+
+def test_on_a_sideways_page_lines_run_down_the_picture():
+    def sideways(box):  # the page lay a quarter turn clockwise, in a picture 400 wide
+        return 400 - box[3], box[0], 400 - box[1], box[2]
+
+    found = [replace(one, box=sideways(one.box)) for one in (LEFT, RIGHT, number("9", line=2))]
+    reading = replace(reading_of(found, size=(400, 600)), turned=90)
+    numbers = with_checks(reading, {sideways(BOTH): "12345"}, [], 0.9).numbers
+    assert [(one.text, one.box) for one in numbers] == [("12345", sideways(BOTH)), ("9", found[2].box)]
+    assert turn_to_match([(sideways(one.box), one.box) for one in (LEFT, RIGHT)]) == 90
 
 
 def test_a_page_stays_unsure_until_its_doubt_is_gone():

@@ -59,16 +59,17 @@ class ByRows(nn.Module):
         return self.out(state)
 
 
-def test_a_network_of_any_shape_is_looked_into_and_reported(digits):
+def test_a_network_of_any_shape_is_looked_into_and_reported(digits, tmp_path):
     learner = Learner(digits, network := ByRows(), optim.SGD(network.parameters(), 0.1), callbacks=[])
     learner.fit()
-    inside = DrawingReader(learner.as_model()).answer(encoded(penned("7")))["inside"]
+    learner.save(file := tmp_path / "rows.safetensors")
+    inside = DrawingReader(inkgrad.load(file)).answer(encoded(penned("7")))["inside"]
     first, *_, last = inside["layers"]
     assert (first["shape"], last["shape"], last["place"], len(inside["layers"])) == ((28, 6, 1), (6,), 14, 11)
     weight, bias = (parameter.data for parameter in network.rows.parameters())
     rows = np.maximum(pixels_of(inside["digits"][0]) / 255 @ weight + bias, 0).ravel()
     assert np.array(first["levels"]) * first["peak"] / 255 == pytest.approx(rows, abs=rows.max() / 255)
-    assert "First-layer weights" in report.render(learner)
+    assert "First-layer weights" in report.render(file, digits.test)
 
 
 def test_read_answers_as_the_library_does_and_keeps_nothing(api):

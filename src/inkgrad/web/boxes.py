@@ -1,5 +1,9 @@
 """Upright boxes, as left, top, right and bottom."""
 
+from cmath import phase
+from collections.abc import Sequence
+from math import pi
+
 Box = tuple[int, int, int, int]
 
 
@@ -33,8 +37,15 @@ def likeness(box: Box, other: Box) -> float:
     return both / max(area(box) + area(other) - both, 1)
 
 
-def turned(box: Box, size: tuple[int, int], degrees: int) -> Box:
+def turned(box: Box, size: Sequence[int], degrees: int) -> Box:
     """Where a box lies once its picture, of `size`, is turned anticlockwise by a multiple of 90 degrees."""
     if degrees % 360 == 0:
         return box
     return turned((box[1], size[0] - box[2], box[3], size[0] - box[0]), (size[1], size[0]), degrees - 90)
+
+
+def turn_to_match(pairs: Sequence[tuple[Box, Box]]) -> int:
+    """The multiple of 90 degrees, anticlockwise, that best lays each pair's first box out as the second ones are."""
+    points = [(complex(*middle(box)), complex(*middle(wanted))) for box, wanted in pairs]
+    centre = sum(wanted for _, wanted in points) / max(len(points), 1)
+    return round(phase(sum(point * (wanted - centre).conjugate() for point, wanted in points)) / (pi / 2)) % 4 * 90

@@ -13,7 +13,7 @@ from math import prod
 from statistics import median
 
 from inkgrad.reader import Choices, Number, Pattern, Reading
-from inkgrad.web.boxes import Box, area, height, likeness, middle, shared, width
+from inkgrad.web.boxes import Box, area, height, likeness, middle, shared, turned, width
 
 VERDICTS = ("confirmed", "corrected", "added")
 _LEVEL = 0.6  # a box is level with a number if it spans this much of the number's height
@@ -60,23 +60,21 @@ def with_checks(
     """
     if not checks:
         return reading
-    page = [_Ink(number, number.text or number.raw, number) for number in reading.numbers]
-    whole = (0, 0, *reading.size)
+    whole, size, turn = (0, 0, *reading.size), reading.size, reading.turned
+    _, _, *upright = turned(whole, size, turn)  # lines run across the page as it was read
+    as_read = [replace(number, box=turned(number.box, size, turn)) for number in reading.numbers]
+    page = [_Ink(number, number.text or number.raw, number) for number in as_read]
     for box, text in checks.items():
         if text or box != whole or any(number.box == whole for number in reading.numbers):
-            _lay(box, text, page)
-    numbers = [replace(number, page=reading.page) for number in _joined(page, hints)]
+            _lay(turned(box, size, turn), text, page)
+    numbers = [
+        replace(number, box=turned(number.box, upright, -turn), page=reading.page) for number in _joined(page, hints)
+    ]
     for number in numbers:
         if isinstance(number, CheckedNumber) and number.text and not _fits(number.text, hints):
             number.flags = [*number.flags, "no-match"]
-    confidence = 1.0 if whole in checks else completeness(reading) * prod(number.confidence for number in numbers)
-    return replace(reading, numbers=numbers, confidence=round(confidence, 4), unsure=confidence < threshold)
-
-
-def completeness(reading: Reading) -> float:
-    """The chance that the network missed no number on the page."""
-    all_right = prod(number.confidence for number in reading.numbers)
-    return min(1, (reading.confidence + 5e-5) / all_right) if reading.confidence and all_right else 0
+    confidence = 1.0 if whole in checks else round(reading.complete * prod(one.confidence for one in numbers), 4)
+    return replace(reading, numbers=numbers, confidence=confidence, unsure=confidence < threshold)
 
 
 def _lay(box: Box, text: str, page: list[_Ink]) -> None:
@@ -92,7 +90,8 @@ def _lay(box: Box, text: str, page: list[_Ink]) -> None:
     read, raw = "".join(ink.read for ink in taken), "".join(ink.number.raw for ink in taken)
     verdict = "added" if not read else "confirmed" if text == read else "corrected"
     source = (taken + cut)[0].source if len(taken + cut) == 1 else None
-    new = _Ink(CheckedNumber(text, 1.0, box, raw=raw, flags=[verdict]), read, source)
+    kind = touched[0].number.kind if taken + cut else Number.kind
+    new = _Ink(CheckedNumber(text, 1.0, box, raw=raw, flags=[verdict], kind=kind), read, source)
 
     if not taken + cut:
         _insert(new, page)

@@ -21,7 +21,7 @@ from inkgrad.web.modes.tables import Tables
 from inkgrad.web.store import Store
 
 ModeName = Literal["numbers", "table", "form"]
-_SETTINGS = "mode", "pattern", "column", "review_below", "form"
+_SETTINGS = "mode", "pattern", "column", "printed", "review_below", "form"
 _FOLDERS = "roster_file", "form_files"
 
 
@@ -32,6 +32,7 @@ class Hints:
     mode: ModeName = "numbers"
     pattern: str = ""
     column: str = ""
+    printed: bool = False
     review_below: float = REVIEW_BELOW
     form: dict[str, Any] | None = None
     roster_file: Mapping[str, bytes] = field(default_factory=dict)
@@ -61,7 +62,13 @@ class Hints:
     def way_of_reading(self, model: Model) -> Mode[Any]:
         """Hints that cannot be used raise an error, also those that this mode leaves aside."""
         choices = None if self.roster is None else Choices(self.roster)
-        reader = Reader(model, pattern=self.pattern.strip() or None, choices=choices, review_below=self.review_below)
+        reader = Reader(
+            model,
+            pattern=self.pattern.strip() or None,
+            choices=choices,
+            review_below=self.review_below,
+            printed=self.printed,
+        )
         if self.mode == "numbers":
             return Numbers(reader)
         if self.mode == "table":
@@ -74,11 +81,14 @@ class Hints:
 
     def steering(self) -> str:
         """A digest of what decides the readings. The threshold changes only their flags."""
-        used = {"numbers": (self.pattern, self.column, self.roster_file), "form": (self.form, self.form_files)}
+        used = {
+            "numbers": (self.pattern, self.column, self.printed, self.roster_file),
+            "form": (self.form, self.form_files),
+        }
         return _digest(json.dumps([self.mode, used.get(self.mode)], default=_digest, sort_keys=True).encode())
 
     def to_dict(self) -> dict[str, Any]:
-        shown = {"mode": self.mode, "pattern": self.pattern, "review_below": self.review_below}
+        shown = {"mode": self.mode, "pattern": self.pattern, "printed": self.printed, "review_below": self.review_below}
         shown["form"] = self.form and {
             "picture": self.form["picture"],
             "fields": [f["name"] for f in self.form["field"]],

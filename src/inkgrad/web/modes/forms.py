@@ -5,8 +5,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any, BinaryIO, TextIO
 from urllib.parse import urlencode
 
-import numpy as np
-
 from inkgrad.data.pictures import Picture
 from inkgrad.errors import InkgradError
 from inkgrad.forms import (
@@ -20,7 +18,7 @@ from inkgrad.forms import (
     write_sheets_xlsx,
 )
 from inkgrad.forms.review import failure
-from inkgrad.web.boxes import likeness, middle
+from inkgrad.web.boxes import likeness, turn_to_match
 from inkgrad.web.modes.mode import Cell, Mode
 from inkgrad.web.store import FieldCheck, Store, StoredPage
 
@@ -104,16 +102,8 @@ class Forms(Mode[CheckedSheet]):
             }
             numbers.append(entry.to_dict() | own)
         doubt = {"unsure": result.error is not None, "look_over": result.error is not None, "error": result.error}
-        return doubt | {"turned": self._turn_of(result), "numbers": numbers}
-
-    def _turn_of(self, sheet: Sheet) -> int:
-        """The degrees anticlockwise, in quarter turns, that best bring its fields to where the form has them."""
-        found = [(self._form.by_name[name].box, entry.box) for name, entry in sheet.fields.items() if any(entry.box)]
-        if len(found) < 2:
-            return 0
-        places = np.array([[complex(*middle(box)) for box in pair] for pair in found])
-        on_form, on_page = (places - places.mean(0)).T
-        return round(float(np.angle(np.vdot(on_form, on_page), deg=True)) / 90) % 4 * 90
+        found = [(one["box"], form.by_name[one["field"]].box) for one in numbers if one["box"]]
+        return doubt | {"turned": turn_to_match(found), "numbers": numbers}
 
     def write_csv(self, results: list[CheckedSheet], stream: TextIO) -> None:
         write_sheets_csv(self._form, results, stream)

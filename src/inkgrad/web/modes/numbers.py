@@ -11,7 +11,7 @@ from inkgrad.data.pictures import Picture
 from inkgrad.forms import write_readings_xlsx
 from inkgrad.reader import WORKING_SIZE, Number, Reader, Reading, flag_duplicates, write_csv
 from inkgrad.web import images
-from inkgrad.web.checks import CheckedNumber, completeness, with_checks
+from inkgrad.web.checks import CheckedNumber, with_checks
 from inkgrad.web.modes.mode import Cell, Mode
 from inkgrad.web.store import Store, StoredPage
 
@@ -46,8 +46,9 @@ class Numbers(Mode[Reading]):
         numbers = [described(number) for number in result.numbers]
         # Its doubtful numbers are reviewed one by one. Would the page be sure once they are?
         rest = prod(number.confidence for number in result.numbers if not number.review)
-        look_over = result.unsure and completeness(result) * rest < self._reader.review_below
-        return {"unsure": result.unsure, "look_over": look_over, "numbers": numbers}
+        look_over = result.unsure and result.complete * rest < self._reader.review_below
+        doubt = {"unsure": result.unsure, "look_over": look_over}
+        return doubt | {"turned": result.turned, "numbers": numbers}
 
     def write_csv(self, results: list[Reading], stream: TextIO) -> None:
         write_csv(map(without_dismissed, results), stream)
@@ -57,7 +58,8 @@ class Numbers(Mode[Reading]):
             doubtful = [number for number in reading.numbers if number.review]
             jpeg = store.jpeg(page) if doubtful else b""
             for number in doubtful:
-                number.seen = 255 - np.asarray(images.crop(jpeg, reading.size, number.box).convert("L"))
+                crop = images.crop(jpeg, reading.size, number.box, reading.turned)
+                number.seen = 255 - np.asarray(crop.convert("L"))
         write_readings_xlsx(map(without_dismissed, results.values()), stream, decimal, ids=bool(self._hints))
 
 

@@ -9,7 +9,7 @@ from typing import Any, BinaryIO, TextIO
 from inkgrad.data.pictures import Picture
 from inkgrad.forms import TableNumber, TableReader, TableReading, write_tables_csv, write_tables_xlsx
 from inkgrad.reader import Number
-from inkgrad.web.boxes import Box, holds, middle
+from inkgrad.web.boxes import Box, holds, middle, turn_to_match
 from inkgrad.web.checks import CheckedNumber, with_checks
 from inkgrad.web.modes.mode import Cell, Mode
 from inkgrad.web.modes.numbers import described, path_of
@@ -36,14 +36,15 @@ class Tables(Mode[TableReading]):
     def checked(self, stored: StoredPage) -> TableReading:
         """A check of a cell's own box is that cell's value. Others lie over the numbers, as on any page."""
         reading = self._reader.flag_unsure(TableReading.from_dict(stored.reading))
-        if not stored.checks:
-            return reading
         cells = {
             (table, row, column): box
             for table, rows in enumerate(reading.cells, 1)
             for row, boxes in enumerate(rows, 1)
             for column, box in enumerate(boxes, 1)
         }
+        reading.turned = turn_to_match([(box, (x, y, x, y)) for (table, y, x), box in cells.items() if table == 1])
+        if not stored.checks:
+            return reading
         of_cells = {place: stored.checks[box] for place, box in cells.items() if box in stored.checks}
         cell_boxes, as_read = set(cells.values()), {one.box: (one.table, one.row, one.column) for one in _of(reading)}
         others = {box: text for box, text in stored.checks.items() if box not in cell_boxes}
@@ -65,7 +66,7 @@ class Tables(Mode[TableReading]):
     def describe(self, result: TableReading) -> dict[str, Any]:
         """A missed number shows as an empty cell, so only a page with no table at all needs looking over."""
         shown = {"unsure": result.unsure, "look_over": not result.cells, "tables": result.to_dict()["tables"]}
-        return shown | {"numbers": [described(number) for number in result.numbers]}
+        return shown | {"turned": result.turned, "numbers": [described(number) for number in result.numbers]}
 
     def write_csv(self, results: list[TableReading], stream: TextIO) -> None:
         write_tables_csv(results, stream)

@@ -17,6 +17,7 @@ class HintChanges(BaseModel, extra="forbid"):
     mode: ModeName = "numbers"
     pattern: str = ""
     column: str = ""
+    printed: bool = False
     review_below: float = REVIEW_BELOW
 
 

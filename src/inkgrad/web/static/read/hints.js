@@ -8,10 +8,11 @@ let shown = null;
 let waiting = null; // a roster that was refused for want of a column: its `file` and its `columns`
 
 export function showHints() {
-  const { mode, pattern, review_below: threshold, roster } = pile.hints;
+  const { mode, pattern, printed, review_below: threshold, roster } = pile.hints;
   // Only a change on the server overwrites a field, so that polling leaves typing alone.
   if (pattern !== shown?.pattern) byId("pattern").value = pattern;
   if (threshold !== shown?.review_below) byId("threshold").value = Number((100 * threshold).toFixed(4));
+  if (printed !== shown?.printed) byId("printed").checked = printed;
   shown = pile.hints;
   byId("read").dataset.mode = mode;
   for (const button of byId("modes").children) button.ariaPressed = button.value === mode;
@@ -53,6 +54,7 @@ byId("modes").onclick = ({ target: { value: mode } }) => {
   if (mode === "form" && !pile.hints.form) location.hash = "#/form";
   else if (mode) send("PUT", "hints", { mode });
 };
+byId("printed").onchange = ({ target }) => send("PUT", "hints", { printed: target.checked });
 byId("show-options").onclick = () => toggle(byId("show-options"));
 for (const id of ["pattern", "threshold"]) {
   byId(id).onchange = sendHints;

@@ -57,6 +57,6 @@ export function aboutPage({ page, checked }) {
   if (checked) return "You have looked this page over.";
   if (page.error) return `Not read: ${page.error}. Type its values into its row, or confirm to leave it out.`;
   if (page.tables) return "No table was found here. Confirm to leave the page out, or read it as Numbers.";
-  if (!page.numbers.length) return page.note || "No number was found here. Type it if the page is one, or drag a box around each.";
+  if (!page.numbers.length) return "No handwritten number was found here. Type it if the page is one, drag a box around each, or tick Printed too.";
   return "A number on this page may be missing or wrong. Look it over, drag a box around any that is missing, and confirm.";
 }
