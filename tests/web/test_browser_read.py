@@ -59,6 +59,18 @@ def test_a_listing_from_before_an_upload_does_not_end_the_wait_for_it(new_tab, s
     expect(tab.locator("#value")).to_be_focused()
 
 
+def test_a_check_stays_made_while_its_listing_is_on_the_way(new_tab, studio, script):
+    script.numbers(*HALVES)
+    tab = reviewing(new_tab, studio)
+    tab.evaluate("import('./read/pile.js').then((pile) => pile.sync())")
+    tab.route("**/api/files?since=*", lambda route: None)
+    with tab.expect_request("**/api/files?since=*"):
+        press(tab, "Enter")
+    press(tab, "Enter")
+    expect(tab.locator("#tally")).to_have_text("Nothing left to review")
+    expect(tab.locator("#xlsx")).to_be_focused()
+
+
 def test_a_box_round_two_confirmed_halves_gives_one_row_even_if_made_offline(new_tab, tmp_path, monkeypatch):
     with running(tmp_path / "store") as url, client_of(url) as api:
         Script(api, monkeypatch).numbers(*HALVES)

@@ -99,9 +99,11 @@ async function exchangeWhileWanted() {
     wanted = false;
     const start = performance.now();
     try {
-      await sendChecks();
-      const batchesBefore = batches;
-      adopt(await call("GET", `files?since=${version}`));
+      const [sent, batchesBefore] = [await sendChecks(), batches];
+      const listing = await call("GET", `files?since=${version}`);
+      // Only now, or a check would be in neither place while the listing was on its way.
+      for (const [id, text] of sent) forget(id, text);
+      adopt(listing);
       batchesListed = batchesBefore;
       // A large pile takes longer to list, and listing slows the reading.
       [pause, lastFailure] = [isBusy() ? 150 + 6 * (performance.now() - start) : 0, null];
@@ -116,20 +118,28 @@ async function exchangeWhileWanted() {
   if (pause) timer = setTimeout(sync, Math.min(pause, 3000));
 }
 
+/** Return the id and text of each that the server took. */
 async function sendChecks() {
-  const order = JSON.parse(localStorage.getItem(SENDING_ORDER)) ?? [];
+  const [order, sent] = [JSON.parse(localStorage.getItem(SENDING_ORDER)) ?? [], []];
   for (const id of kept(UNSENT).sort((one, other) => order.indexOf(one) - order.indexOf(other))) {
     const text = localStorage.getItem(UNSENT + id);
     try {
       if (text !== null) await call("PUT", id, { text });
+      sent.push([id, text]);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       keepDraft({ id }, text);
       notice(`“${text}” was not saved: ${error.message}`);
+      forget(id, text);
       version = "";
     }
-    if (localStorage.getItem(UNSENT + id) === text) localStorage.removeItem(UNSENT + id);
   }
+  return sent;
+}
+
+/** Unless something else has been typed there since. */
+function forget(id, text) {
+  if (localStorage.getItem(UNSENT + id) === text) localStorage.removeItem(UNSENT + id);
 }
 
 /** A page that has not changed is listed by its id alone. */

@@ -145,7 +145,7 @@ byId("next").onclick = () => take(nextDoubt());
 byId("value").addEventListener("focus", () => void (inHand = { id: editor.item.id, box: editor.item.box }));
 byId("remove").onclick = () => removeFile(viewer.page.file.id);
 byId("remove-all").onclick = removeAll;
-byId("read").addEventListener("shown", () => sync().then(() => isBusy() || readyForKeyboard()));
+byId("read").addEventListener("shown", () => sync().then(() => isBusy() || byId("read").contains(document.activeElement) || readyForKeyboard()));
 addEventListener("focus", sync); // another tab may have changed the pile
 pile.onChange = show;
 sync();
