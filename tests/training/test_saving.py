@@ -223,7 +223,7 @@ class Wrapped:
         self.inner, self.tally, self.late, self.log = optim.Adam(parameters, 0.01), Tally(), None, log
         self.flat = parameters[-1].data.reshape(-1)
         self.chances = random.Random(0), np.random.RandomState(0), np.random.Generator(np.random.Philox(0))
-        self.counts, self.seen, self.phase = collections.Counter(), set(), self.early
+        self.counts, self.seen, self.phase = {}, set(), self.early
 
     def early(self):
         return 1.0
@@ -235,10 +235,10 @@ class Wrapped:
         self.tally.steps += 1
         self.late, self.phase = self.late or Tally(), self.later if self.tally.steps > 3 else self.phase
         self.late.steps += 2
-        self.counts[self.tally.steps % 3] += 1
+        self.counts.setdefault("by thirds", collections.Counter())[self.tally.steps % 3] += 1
         self.seen.add(self.tally.steps)
         noise = sum(chance.random() for chance in self.chances)
-        self.inner.lr = self.phase() * noise / (100 + self.late.steps + self.counts[0] + len(self.seen))
+        self.inner.lr = self.phase() * noise / (100 + self.late.steps + self.counts["by thirds"][0] + len(self.seen))
         self.inner.step()
         self.flat *= 0.99
 

@@ -16,7 +16,7 @@ import random
 import re
 import sys
 import types
-from collections import deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -31,6 +31,7 @@ from inkgrad.saving.snapshot import Chance, chance_state, is_users, refill, set_
 _CODE = type, types.ModuleType, functools.partial, np.ufunc, np.dtype, re.Pattern, range, slice
 _OUTSIDE = os.PathLike, io.IOBase, logging.Logger, logging.LoggerAdapter
 _OUTSIDE_PACKAGES = {"_csv", "csv", "_thread", "threading", "IPython", "ipywidgets", "matplotlib", "rich", "sqlite3"}
+_OUTSIDE_PACKAGES |= {"_queue", "queue", "concurrent", "multiprocessing"}
 _CONTAINERS: dict[str, Any] = {"list": list, "set": set, "deque": deque, "tuple": tuple, "frozenset": frozenset}
 _ABSENT: Any = object()
 
@@ -114,11 +115,13 @@ class Codec:
             kind = type(value.bit_generator if isinstance(value, np.random.Generator) else value).__name__
             return {"chance": [kind, self._encode(chance_state(value), where)]}
         if isinstance(value, dict):
-            return {
-                "dict": [
-                    [self._encode(key, where), self._encode(item, f"{where}[{key!r}]")] for key, item in value.items()
-                ]
-            }
+            pairs = [[self._encode(key, where), self._encode(item, f"{where}[{key!r}]")] for key, item in value.items()]
+            kind = (
+                f"defaultdict({getattr(value.default_factory, '__name__', '')})"
+                if type(value) is defaultdict
+                else type(value).__name__
+            )
+            return {"dict": pairs} if type(value) is dict else {"mapping": [kind, pairs]}
         if isinstance(value, deque):
             return {"deque": [self._encode(list(value), where), value.maxlen]}
         if isinstance(value, list | set):
@@ -196,11 +199,23 @@ class Codec:
                 )
                 set_chance_state(chance := reused(same, lambda: fresh), state)
                 return chance
-            case "dict":  # what is there may be a defaultdict or a Counter
-                before = dict(known) if isinstance(known, dict) else {}
-                found = reused(isinstance(known, dict), lambda: copy.copy(known) if isinstance(known, dict) else {})
-                pairs = [(self._decode(key, None), item) for key, item in content]
-                return refill(found, {key: self._decode(item, before.get(key), in_place) for key, item in pairs})
+            case "dict" | "mapping":
+                name, pairs = ("dict", content) if kind == "dict" else content
+                old = copy.copy(known) if isinstance(known, dict) else _mapping(name)
+                found, keys = (
+                    reused(isinstance(known, dict), lambda: copy.copy(old)),
+                    [self._decode(key, None) for key, _ in pairs],
+                )
+                before = [
+                    old[key] if isinstance(old, defaultdict) and old.default_factory else old.get(key) for key in keys
+                ]
+                return refill(
+                    found,
+                    {
+                        key: self._decode(pair[1], was, in_place)
+                        for key, pair, was in zip(keys, pairs, before, strict=True)
+                    },
+                )
             case "deque":
                 fits = isinstance(known, deque) and known.maxlen == content[1]
                 return refill(reused(fits, lambda: deque(maxlen=content[1])), self._decode(content[0], None))
@@ -261,6 +276,20 @@ def _is_configuration(value: Any) -> bool:
     return is_data or package in _OUTSIDE_PACKAGES or hasattr(type(value), "close")  # such as a logger or a bar
 
 
+def _mapping(name: str) -> dict[Any, Any]:
+    kinds: dict[str, Any] = {kind.__name__: kind for kind in (dict, Counter, OrderedDict)}
+    kinds |= {
+        f"defaultdict({kind.__name__})": functools.partial(defaultdict, kind) for kind in (int, float, list, dict, set)
+    }
+    if name not in kinds:
+        raise _not_made_yet(name)
+    return kinds[name]()
+
+
+def _not_made_yet(name: str) -> ModelFileError:
+    return ModelFileError(f"that run held a {name} that this one has not made yet; make it in __init__")
+
+
 def _chance(name: str) -> Any:
     if name in ("Random", "RandomState"):
         return random.Random() if name == "Random" else np.random.RandomState()
@@ -283,10 +312,10 @@ def _class_of(name: str, known: Any) -> type:
         is_users(kind) or kind.__module__.startswith("inkgrad.") or kind is types.SimpleNamespace
     ):
         return kind
-    raise ModelFileError(f"that run held a {path} that this one has not made yet; make it in __init__")
+    raise _not_made_yet(path)
 
 
 def _blank(kind: type) -> Any:
     if hasattr(kind, "load_state_dict"):
-        raise ModelFileError(f"that run held a {kind.__name__} that this one has not made yet; make it in __init__")
+        raise _not_made_yet(kind.__name__)
     return kind() if kind is types.SimpleNamespace else object.__new__(kind)
