@@ -56,7 +56,7 @@ def test_an_output_of_the_whole_batch_is_trained_on_and_predicted():
         return nn.cross_entropy(outputs[0], y) + outputs[1]
 
     x, y = np.ones((400, 3), np.float32), np.arange(400) % 2
-    learner = learner_of(Penalised(3), x, y, loss=loss, batch_size=40)
+    learner = fitted(learner_of(Penalised(3), x, y, loss=loss, batch_size=40))
     assert learner.as_model().outputs(x)[1] == 1200
     assert learner.evaluate()["loss"] == pytest.approx(120.7, abs=0.1)
 
@@ -70,6 +70,13 @@ def test_whole_numbers_are_never_rounded_and_floats_are_still_taken(tmp_path):
     assert spy.seen.tolist() == [[0.5] * 3]
     learner.save(tmp_path / "model")
     assert inkgrad.load(tmp_path / "model", network=Spy(3)).predict(x).shape == (10,)
+
+
+@pytest.mark.parametrize("layer", [nn.BatchNorm(4), nn.RMSNorm(4), nn.GELU("tanh")])
+def test_layers_square_large_integers_as_floats(layer):
+    x = np.random.default_rng(0).integers(0, 10**11, (8, 4))
+    with nn.training():
+        np.testing.assert_allclose(layer(x).data, layer(x.astype("f4")).data, rtol=1e-4)
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int32])

@@ -7,6 +7,7 @@ from inkgrad.autograd.tape import UNTRAINABLE
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.autograd.trace import state
 from inkgrad.errors import ShapeError
+from inkgrad.ops.node import float_type
 
 _NOT_TRAINING = (
     "a BatchNorm learns only inside a training step: put the forward pass in `with nn.training():`, "
@@ -54,7 +55,7 @@ def standardise(x: Tensor, weight: Tensor, bias: Tensor, mean: Tensor, variance:
 @composite
 def batch_statistics(x: Tensor) -> Tensor:
     """(2, channels): the mean and the variance, in one pass. Measuring from the first row keeps their digits."""
-    rows = x.reshape(-1, x.shape[-1])
+    rows = x.astype(float_type(x.dtype)).reshape(-1, x.shape[-1])  # squares of integers could wrap round
     apart = rows - rows[0]
     drift, square = apart.mean(0), (apart * apart).mean(0)
     return stack([rows[0] + drift, (square - drift * drift).relu()])
@@ -92,7 +93,7 @@ def standardise_each(x: Tensor, axes: tuple[int, ...], eps: float, centre: bool)
 
 
 def _centred_and_scale(x: Tensor, axes: tuple[int, ...], eps: float, centre: bool) -> tuple[Tensor, Tensor]:
-    x = x - x.mean(axes, True) if centre else x
+    x = x - x.mean(axes, True) if centre else x.astype(float_type(x.dtype))
     return x, 1 / ((x * x).mean(axes, True) + eps).sqrt()
 
 

@@ -7,6 +7,7 @@ from inkgrad.autograd.functions import composite
 from inkgrad.autograd.tensor import Tensor, as_tensor, checked_axes
 from inkgrad.errors import InkgradError
 from inkgrad.nn.module import Module
+from inkgrad.ops.node import float_type
 
 
 def relu(x: Any) -> Tensor:
@@ -35,6 +36,7 @@ def gelu(x: Tensor, approximate: str = "none") -> Tensor:
     """x times the chance that a standard normal number is below x. "tanh" is GPT-2's approximation."""
     if approximate not in ("none", "tanh"):
         raise InkgradError(f'approximate must be "none" or "tanh", not {approximate!r}')
+    x = x.astype(float_type(x.dtype))
     curve = (
         (x * math.sqrt(0.5)).erf() if approximate == "none" else (math.sqrt(2 / math.pi) * (x + 0.044715 * x**3)).tanh()
     )

@@ -134,6 +134,8 @@ class Stepper:
         if self.outputs is None:
             self.outputs = map_outputs(lambda new: np.empty((self.samples, *new.shape[2:]), new.dtype), outputs)
         for kept, new in zip(outputs_in(self.outputs), outputs_in(outputs), strict=True):
+            if new.ndim == 1 and kept is not outputs_in(self.outputs)[0]:  # each sample gets its batch's number
+                new = new[:, None].repeat(size, 1)
             if new.shape[1:] != (size, *kept.shape[1:]):
                 raise ShapeError(
                     f"metrics need one row of {kept.shape[1:]} for each sample, but {size} gave {new.shape[1:]}"
