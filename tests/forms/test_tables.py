@@ -67,6 +67,13 @@ def test_drifting_columns_and_sloping_rows_are_followed(seed):
     assert row_of_each(boxes, columns).tolist() == rows.tolist()
 
 
+def test_a_fragment_between_two_rows_starts_no_row():
+    rows, columns = np.indices((6, 4)).reshape(2, -1)
+    corners = np.stack([150 * columns, 80 * rows], axis=1)
+    boxes = np.vstack([np.hstack([corners, corners + np.array([90, 40])]), [(200, 210, 210, 230)]])
+    assert row_of_each(boxes, np.append(columns, 1))[:-1].tolist() == rows.tolist()
+
+
 @pytest.mark.parametrize("sheet", [draw.blank, lambda: draw.filled(draw.COPIES[0])], ids=["blank", "filled"])
 def test_the_fields_of_a_sheet_are_proposed(sheet):
     proposed = np.array(propose_fields(next(open_pages(sheet(), colour=True))))

@@ -28,6 +28,20 @@ def row_pitch(boxes: Floats) -> float:
     return min(float(np.quantile(steps, 0.35)), 5 * height) if steps else 1.5 * height
 
 
+def gaps_crossed(boxes: Floats) -> list[list[float]]:
+    """For each box, the x of the gaps that it spans and that at least two rows nearby have between their numbers."""
+    across, down = ((boxes[:, :2] + boxes[:, 2:]) / 2).T
+    pitch, found = row_pitch(boxes), []
+    for box, level in zip(boxes, down, strict=True):
+        under = np.flatnonzero((across > box[0]) & (across < box[2]) & (np.abs(down - level) < 8 * pitch))
+        under = under[np.lexsort((across[under], np.rint((down[under] - level) / pitch)))]
+        beside = (np.abs(np.diff(down[under])) < 0.5 * pitch) & (np.diff(across[under]) > 0)
+        gaps = np.sort((boxes[under[:-1], 2] + boxes[under[1:], 0])[beside] / 2)
+        alike = np.split(gaps, np.flatnonzero(np.diff(gaps) > box[3] - box[1]) + 1)
+        found.append([float(np.median(some)) for some in alike if len(some) > 1])
+    return found
+
+
 def column_of_each(boxes: Floats) -> Indices:
     """Follow each column down the page, so that it may drift, and be set left, right or centred."""
     height = np.median(boxes[:, 3] - boxes[:, 1])
@@ -96,7 +110,18 @@ def row_of_each(boxes: Floats, columns: Indices) -> Indices:
                     row, levels = len(levels), np.append(levels, middles[index])
                 levels[row] = (levels[row] + middles[index]) / 2
                 rows[index], taken[row] = row, index
-    return np.argsort(np.argsort(levels))[rows]
+    return _without_stray_rows(np.argsort(np.argsort(levels))[rows], np.sort(levels))
+
+
+def _without_stray_rows(rows: Indices, levels: Floats) -> Indices:
+    """A tail read as a 1, or a correction, starts a sparse row squeezed in between two. It joins the nearer."""
+    counts = np.bincount(rows)
+    full = np.flatnonzero(counts > np.median(counts[rows]) / 2)
+    if len(full) < 3:
+        return rows
+    nearest = full[np.abs(levels[:, None] - levels[full]).argmin(axis=1)]
+    stray = np.abs(levels - levels[nearest]) < 0.65 * np.quantile(np.diff(levels[full]), 0.4)
+    return np.unique(np.where(stray, nearest, np.arange(len(levels)))[rows], return_inverse=True)[1]
 
 
 def edges_between(boxes: Floats, indices: Indices, axis: int) -> list[float]:

@@ -111,7 +111,7 @@ def _decide(written: Written, groups: list[Group]) -> Read:
         empty = min(_DOUBTFUL if doubted or unexplained else SURELY_EMPTY, 1 - sum(look.characters for look in plain))
         others = {text: chance for look in plain for text, chance in look.guesses.items() if chance < empty}
         guesses = {"": max(empty, 0.0)} | others
-        read = Read(entry_of(guesses, ""), guesses, written.box)
+        read = Read(entry_of(guesses, ""), guesses, written.box, sum(look.printed for look in plain) > letters / 2)
     read.entry.flag("not-a-number", letters > 0.5)
     read.entry.flag("rewritten", struck > 0.3)
     return read

@@ -39,7 +39,7 @@ def groups_of(written: Written, marks: list[Mark]) -> list[list[Mark]]:
     small = []
     for mark in sorted((mark for mark in marks if mark.strength > 0.3 * strongest), key=lambda mark: -mark.height):
         shared = [_shared_height(mark.box, box_of(line)) for line in lines]
-        if mark not in digits or mark.height < 0.4 * tallest:
+        if mark not in digits or mark.height < 0.28 * tallest:
             small.append(mark)
         elif shared and max(shared) > 0.3 * mark.height:
             lines[int(np.argmax(shared))].append(mark)

@@ -6,11 +6,11 @@ import numpy as np
 from inkgrad.data.pictures import Picture
 from inkgrad.forms.levelling import Levelled
 from inkgrad.forms.looking import writing_in
-from inkgrad.forms.pixels import Box, Mask, bounds, darkness, grown, marks_of, union, whitened, window
-from inkgrad.forms.rules import dotted_rules, inked, ruling
+from inkgrad.forms.pixels import Box, Mask, around, bounds, darkness, grown, marks_of, union, whitened, window
+from inkgrad.forms.rules import FAINT, dotted_rules, inked, ruling
 from inkgrad.reader import Reader
 
-_PRINTED = 0.08  # a box with this share of it under print is a label, unless room is left beside that
+_CROWDED = 0.25  # the share of a box that print, or another box, may take up
 
 
 def propose_fields(picture: Picture) -> list[Box]:
@@ -18,19 +18,26 @@ def propose_fields(picture: Picture) -> list[Box]:
     page = Levelled.of(picture)
     length = max(24, max(page.pixels.shape) // 70)
     white = whitened(page.pixels, 1.5 * length)
-    ink = inked(darkness(white))
+    dark = darkness(white)
+    ink = inked(dark)
     level, upright = ruling(ink, length)
-    printed = np.zeros_like(ink)
-    for box in writing_in(Reader(printed=True), white)[0]:
-        printed[window(box)] = True
+    labels, by_hand = writing_in(Reader(printed=True), white)
+    printed = _covering(labels, ink.shape)
 
     cells = _cells(level | upright, length)
-    boxes = [box for box in _with_combs_joined(cells) if printed[window(box)].mean() < _PRINTED]
-    walls = np.zeros_like(ink)
-    for box in cells:
-        walls[window(box)] = True
-    lines = (level | dotted_rules(ink & ~level & ~upright, length)) & ~grown(walls, length // 3)
-    boxes += [box for box in _over_lines(lines, length) if printed[window(box)].mean() < 2 * _PRINTED]
+    combs = [box for box in _with_combs_joined(cells) if box not in cells]
+    in_combs = _covering(combs, ink.shape)
+    cells = _cells(level | _without_pen_strokes(upright, by_hand), length)
+    cells = combs + [box for box in cells if in_combs[window(box)].mean() < 0.5]
+    boxes = [box for box in cells if not _is_label(printed[window(box)])]
+    taken = _covering(cells, ink.shape)
+    bold = dark > 2 * FAINT  # not the grain of a desk, or a tinted ground
+    lines = (level & bold) | dotted_rules(ink & bold & ~level & ~upright, length)
+    for box in _over_lines(lines & ~grown(taken | upright, length // 3), printed, length):
+        is_labelled = printed[window(around(box, 1.5 * length, ink.shape))].any()
+        if is_labelled and (taken[window(box)] | printed[window(box)] | level[window(box)]).mean() < _CROWDED:
+            boxes.append(box)
+            taken[window(box)] = True
 
     proposed = []
     for left, top, right, bottom in _in_reading_order(boxes):
@@ -39,6 +46,27 @@ def propose_fields(picture: Picture) -> list[Box]:
             bounds(page.to_original(np.array([(left, y), (right, y), (x, top), (x, bottom)])), picture.size)
         )
     return [box for box in proposed if min(box[2] - box[0], box[3] - box[1]) >= 8]
+
+
+def _covering(boxes: list[Box], shape: tuple[int, ...]) -> Mask:
+    covered = np.zeros(shape, bool)
+    for box in boxes:
+        covered[window(box)] = True
+    return covered
+
+
+def _without_pen_strokes(upright: Mask, by_hand: list[Box]) -> Mask:
+    """A tall 1 that touches the rules above and below it would cut its cell in two."""
+    labels, boxes, areas = marks_of(upright)
+    written = np.bincount(labels[_covering(by_hand, upright.shape)], minlength=len(boxes)) > 0.7 * areas
+    return upright & ~written[labels]
+
+
+def _is_label(printed: Mask) -> bool:
+    """Whether print fills a box or stands in the middle of it, as a unit or a "/ 10" does not."""
+    height, width = printed.shape
+    middle = printed[height // 3 : -height // 3, 2 * width // 5 : -2 * width // 5]
+    return bool(printed.mean() > _CROWDED or middle.mean() > 0.1)
 
 
 def _cells(rules: Mask, length: int) -> list[Box]:
@@ -86,9 +114,10 @@ def _with_combs_joined(cells: list[Box]) -> list[Box]:
     return joined
 
 
-def _over_lines(lines: Mask, length: int) -> list[Box]:
+def _over_lines(lines: Mask, printed: Mask, length: int) -> list[Box]:
     """The room above each line that is long enough to write on and too short to be an ornament."""
     joined = cv2.morphologyEx(grown(lines, 1).view(np.uint8), cv2.MORPH_CLOSE, np.ones((1, 2 * length + 1), np.uint8))
+    joined[grown(printed, 4)] = 0  # a label parts two lines
     return [
         (left, max(0, (top + bottom) // 2 - 2 * length), right, (top + bottom) // 2 + length // 4)
         for left, top, right, bottom in marks_of(joined.view(np.bool_))[1][1:].tolist()

@@ -11,7 +11,7 @@ import numpy as np
 from inkgrad.data.pictures import Picture
 from inkgrad.files import PathLike
 from inkgrad.forms.bends import Floats
-from inkgrad.forms.cells import as_one, read_cells, settle
+from inkgrad.forms.cells import as_one, read_cells, settle, split_between_columns
 from inkgrad.forms.columns import blocks, column_of_each, edges_between, row_of_each
 from inkgrad.forms.edges import edges_of
 from inkgrad.forms.lattice import Lattice, find_lattices
@@ -31,8 +31,11 @@ from inkgrad.forms.pixels import (
 from inkgrad.forms.results import TableNumber, TableReading
 from inkgrad.forms.rules import inked, ruling
 from inkgrad.nn.model import Model
-from inkgrad.reader import Number, Reader
+from inkgrad.reader import Number, Reader, Reading
 from inkgrad.reader.results import REVIEW_BELOW
+
+_READS_WELL = 0.4
+_IF_TURNED = 0.7  # a turned page must read clearly better
 
 
 @dataclass
@@ -43,6 +46,31 @@ class _Table:
     ys: list[float]
     numbers: dict[tuple[int, int], Number]
     to_level: Callable[[Floats], Floats] = lambda points: points
+    written: int = 0  # cells with anything in them
+
+    @property
+    def worth(self) -> float:
+        """About how many numbers were read rightly."""
+        return sum(number.confidence for number in self.numbers.values())
+
+
+@dataclass
+class _Attempt:
+    """The tables of a page that was `turned` anticlockwise to be `level`, and what the reader `found` there."""
+
+    level: Levelled
+    turned: int
+    found: Reading
+    tables: list[_Table]
+
+    @property
+    def worth(self) -> float:
+        return sum(table.worth for table in self.tables)
+
+    @property
+    def reads_badly(self) -> bool:
+        written = sum(max(table.written, len(table.numbers)) for table in self.tables)
+        return written >= 4 and self.worth < _READS_WELL * written
 
 
 class TableReader(PageReader[TableReading]):
@@ -55,15 +83,12 @@ class TableReader(PageReader[TableReading]):
 
     def read_picture(self, picture: Picture, name: str = "") -> TableReading:
         """Read a page that `open_pages` gave."""
-        level = Levelled.of(picture)
-        found = self._reader.read_picture(level.picture)
-        numbers = found.numbers
-        if found.turned:
-            before, level = level, level.turned(found.turned)
-            size = level.pixels.shape[1], level.pixels.shape[0]
-            outlines = (level.from_original(before.to_original(corners(number.box))) for number in numbers)
-            numbers = [replace(one, box=bounds(outline, size)) for one, outline in zip(numbers, outlines, strict=True)]
-        tables = self._tables(level.pixels, numbers)
+        attempts = [self._attempt(Levelled.of(picture))]
+        for degrees in (90, 270, 180):  # digits alone can leave the reader unsure which way is up
+            if all(attempt.reads_badly for attempt in attempts):
+                attempts.append(self._attempt(attempts[0].level.turned(degrees), attempts[0].turned + degrees))
+        best = max(attempts, key=lambda attempt: attempt.worth * (1 if attempt is attempts[0] else _IF_TURNED))
+        level, found, tables = best.level, best.found, best.tables
 
         reading = TableReading(file=name, page=picture.page, size=picture.size)
         for index, table in enumerate(tables, start=1):
@@ -87,7 +112,7 @@ class TableReader(PageReader[TableReading]):
                 known |= {"line": lines_above + row + 1, "page": picture.page}
                 reading.numbers.append(TableNumber(**known, table=index, row=row + 1, column=column + 1, crop=crop))
         chances = [number.confidence for number in reading.numbers]
-        reading.complete, reading.turned, reading.note = found.complete, found.turned, "" if chances else found.note
+        reading.complete, reading.turned, reading.note = found.complete, best.turned, "" if chances else found.note
         reading.confidence = round(found.complete * prod(chances), 4)
         return self.flag_unsure(reading)
 
@@ -95,6 +120,16 @@ class TableReader(PageReader[TableReading]):
         """Mark what is below this reader's threshold, clear the mark on the rest, and return the reading."""
         self._reader.flag_unsure(reading)
         return reading
+
+    def _attempt(self, level: Levelled, turned: int = 0) -> _Attempt:
+        found = self._reader.read_picture(level.picture)
+        numbers = found.numbers
+        if found.turned:
+            before, level = level, level.turned(found.turned)
+            size = level.pixels.shape[1], level.pixels.shape[0]
+            outlines = (level.from_original(before.to_original(corners(number.box))) for number in numbers)
+            numbers = [replace(one, box=bounds(outline, size)) for one, outline in zip(numbers, outlines, strict=True)]
+        return _Attempt(level, (turned + found.turned) % 360, found, self._tables(level.pixels, numbers))
 
     def _tables(self, pixels: Pixels, numbers: list[Number]) -> list[_Table]:
         """The tables from top to bottom, and after them the far smaller ones, such as a number that stands alone."""
@@ -105,15 +140,15 @@ class TableReader(PageReader[TableReading]):
             table, numbers = self._ruled(lattice, white, numbers, length)
             tables += [table] if table and table.numbers else []
         if numbers:
+            numbers = split_between_columns(self._reader, white, numbers, length)
             boxes = np.array([number.box for number in numbers], float)
             tables += [_unruled([numbers[index] for index in block]) for block in blocks(boxes)]
 
-        def worth(table: _Table) -> float:
-            return sum(number.confidence for number in table.numbers.values())
+        most = max((table.worth for table in tables), default=0)
 
         def order(table: _Table) -> tuple[bool, float, float]:
             x, y = table.to_level(np.array([[table.xs[0], table.ys[0]]]))[0]
-            return worth(table) < max(map(worth, tables)) / 4, y // (2 * length), x
+            return table.worth < most / 4, y // (2 * length), x
 
         return sorted(tables, key=order)
 
@@ -128,9 +163,11 @@ class TableReader(PageReader[TableReading]):
         inside = ((middles > reach[:2]) & (middles < reach[2:])).all(axis=1)
         if not inside.any() or not (edges := edges_of(lattice, boxes[inside])):
             return None, numbers
-        read = read_cells(self._reader, white, lattice, *edges, length)
+        read = read_cells(self._reader, lattice.flatten(white), *edges, length)
+        for number in read.values():
+            number.box = bounds(lattice.from_flat(corners(number.box)), (white.shape[1], white.shape[0]))
         found, outside = list(compress(numbers, inside)), list(compress(numbers, ~inside))
-        return _Table(*edges, settle(read, found, boxes[inside], *edges), lattice.from_flat), outside
+        return _Table(*edges, settle(read, found, boxes[inside], *edges), lattice.from_flat, len(read)), outside
 
 
 def _unruled(numbers: list[Number]) -> _Table:

@@ -14,7 +14,7 @@ _ALONG_RULES = 0.12  # a share of the ink: with more on rules than this, wiping 
 _USUAL_GAP = 0.4  # in heights
 _LEAN = 0.2  # a 1 that leans cannot pass for a wall
 _OVERSIZED = 1.35  # the group's height over its usual mark's, where slashes or tails make the digits look small
-_SPECK = 0.3  # how often such a dot is a speck, or a filler
+_SPECK = 0.15  # how often such a dot is a speck, or a filler
 _UNSEEN = 0.12  # how often a text has a point with no mark of its own, or fewer characters than there are marks
 
 
@@ -38,11 +38,11 @@ def tile_of(marks: list[Mark], layers: Layers) -> Tile:
         ruled = layers.white[part].copy()
         ruled[grown(others, 2) & ~spared & ~rules] = 255
         tile.append((ruled, line))
-    usual = median((tall[:, 3] - tall[:, 1]).tolist())
-    if len(tall) > 2 and height > _OVERSIZED * usual:
-        middles = (tall[:, :2] + tall[:, 2:]) / 2
-        level = float(np.median(middles[:, 1] - (middles[:, 0] - x) * np.tan(angle)))
-        tile = [(picture, (x, level, width, 1.15 * usual, angle)) for picture, _ in tile] + tile[:1]
+    _, top, _, bottom = middling = sorted(tall.tolist(), key=lambda box: box[3] - box[1])[(len(tall) - 1) // 2]
+    if height > _OVERSIZED * (bottom - top) and bottom - top > 0.3 * height:
+        level = (top + bottom) / 2 - ((middling[0] + middling[2]) / 2 - x) * np.tan(angle)
+        closer = (x, level, width, max(1.2 * (bottom - top), 0.5 * height), angle)
+        tile += [(alone, closer)] * (2 if len(tall) > 2 else 1)
     return tile
 
 
@@ -95,7 +95,7 @@ def _packed_and_leaning(picture: Pixels, ink: Mask, tall: np.ndarray, height: fl
 
 def _tall(marks: list[Mark]) -> list[Mark]:
     tallest = max(mark.height for mark in marks)
-    return [mark for mark in marks if mark.height > 0.35 * tallest]
+    return [mark for mark in marks if mark.height > 0.28 * tallest]
 
 
 def _line_of(ink: Mask, tall: np.ndarray) -> Line:
