@@ -98,7 +98,8 @@ def _better(own: Number, found: Number) -> Number:
     """A piece of the cell's number is no rival to it. Any other disagreement is a doubt."""
     if found.text == own.text:
         return replace(own, confidence=max(own.confidence, found.confidence), kind=found.kind, seen=found.seen)
-    if found.text in own.text and found.box[2] - found.box[0] < 0.85 * (own.box[2] - own.box[0]):
+    is_narrower = found.box[2] - found.box[0] < 0.85 * (own.box[2] - own.box[0])
+    if (found.text in own.text and is_narrower) or found.text == own.text.replace(".", "", 1):
         return own
     best, rival = sorted((own, found), key=lambda number: -number.confidence)
     confidence = round(best.confidence * (1 - rival.confidence / 2), 4)

@@ -84,9 +84,8 @@ class TableReader(PageReader[TableReading]):
     def read_picture(self, picture: Picture, name: str = "") -> TableReading:
         """Read a page that `open_pages` gave."""
         attempts = [self._attempt(Levelled.of(picture))]
-        for degrees in (90, 270, 180):  # digits alone can leave the reader unsure which way is up
-            if all(attempt.reads_badly for attempt in attempts):
-                attempts.append(self._attempt(attempts[0].level.turned(degrees), attempts[0].turned + degrees))
+        if attempts[0].reads_badly:  # digits alone can leave the reader unsure which way is up
+            attempts += [self._attempt(attempts[0].level.turned(by), attempts[0].turned + by) for by in (90, 180, 270)]
         best = max(attempts, key=lambda attempt: attempt.worth * (1 if attempt is attempts[0] else _IF_TURNED))
         level, found, tables = best.level, best.found, best.tables
 
