@@ -115,3 +115,20 @@ def test_a_child_process_trains_after_its_parent_has(digits, method):
         assert bits(pool.apply_async(fitted, [plain(digits)]).get(120)) == bits(expected)
     copy = pickle.loads(pickle.dumps(expected))
     assert bits(fitted(copy)) == bits(fitted(expected))
+
+
+@pytest.mark.parametrize("change", ["rebind", "in place", "layers", "scale", "alias", "training", "network"])
+def test_predict_follows_every_change_to_a_network_of_the_librarys_layers(digits, change):
+    learner, x = plain(digits), digits.test.x[:3]
+    model, alias = learner.as_model(), learner.model[2].weight.data if change == "alias" else None
+    before = [model.outputs(x) for _ in range(3)]
+    changes = {
+        "scale": lambda learner: setattr(learner.model[0], "std", 50.0),
+        "alias": lambda learner: alias.fill(0.01),
+        "training": lambda learner: learner.fit(1),
+        "network": lambda learner: setattr(model, "network", perceptron(nn.Tanh())),
+    }
+    (CHANGES | changes)[change](learner)
+    for _ in range(3):
+        np.testing.assert_array_equal(model.outputs(x), model.network(x).data)
+    assert (before[0] == before[2]).all() and (before[0] != model.outputs(x)).any()

@@ -144,9 +144,13 @@ class Cell:
 
     # Between values and arrays
 
+    def is_private(self) -> bool:
+        """Whether nobody holds the array that it has shared."""
+        return self._array is not None and _holders(self) in _ONLY_OURS
+
     def read(self, trusting: bool = False) -> Value:
         """What it holds now. `trusting` takes the array back even if others hold it: they must leave it alone."""
-        private = self._array is not None and (trusting or _holders(self) in _ONLY_OURS)
+        private = trusting or self.is_private()
         array = self._array
         if array is None:  # another thread has just taken it back
             return self._value or self.read()

@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 from inkgrad.autograd import indexing, numpy_bridge, tape
 from inkgrad.autograd.cell import Cell
 from inkgrad.autograd.gradient import Gradient, PendingGradient
-from inkgrad.autograd.trace import run_pending, state, together
+from inkgrad.autograd.trace import state, together
 from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.kernels.runtime.memory import Array, aligned
 from inkgrad.kernels.runtime.views import Shape
@@ -213,11 +213,17 @@ class Tensor(Cell):
         numbers = np.array2string(self.numbers(), precision=4, separator=", ", prefix="Tensor(")
         return f"Tensor({numbers}{', requires_grad=True' if self.requires_grad else ''})"
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> tuple[dict[str, Any], bool]:
         """A copy has the numbers and the gradient, but not the history."""
-        run_pending()
-        state = {**vars(self), "_array": self.share(), "_value": None, "_history": None, "_learns": self.requires_grad}
-        return state | ({"_learns": False, "_grad": None} if self.has_history else {})
+        self.share()
+        private, state = self.is_private(), vars(self) | {"_history": None}
+        return state | ({"_learns": False, "_grad": None} if self.has_history else {}), private
+
+    def __setstate__(self, saved: tuple[dict[str, Any], bool]) -> None:
+        for name, value in saved[0].items():
+            setattr(self, name, value)
+        if saved[1]:  # an unpickled array lies in memory that would seem shared for ever
+            self._array = aligned(self._array, self._array.dtype)
 
     # Arithmetic
 

@@ -1,9 +1,10 @@
 """Names from PyTorch that inkgrad does not have, and what to write in their place."""
 
-from typing import NoReturn
+from typing import NamedTuple, NoReturn, TypeVar
 
 from inkgrad.errors import HabitError
 
+Kind = TypeVar("Kind", bound=type)
 _NO_MODE = "there is no mode to switch: a network trains inside `with nn.training():`, and otherwise predicts"
 _ONE_DEVICE = "everything runs on the CPU, so leave it out"
 _ADVICE = {
@@ -32,3 +33,18 @@ def missing(kind: str, owner: str, name: str) -> NoReturn:
     if advice := _ADVICE[kind].get(name):
         raise HabitError(f"{owner} has no {name}: {advice}")
     raise AttributeError(f"{owner} has no attribute {name!r}")
+
+
+def answered(kind: Kind) -> Kind:
+    """Give a class its advice. A `__getattr__` would slow every attribute that it does have."""
+    for name in _ADVICE[kind.__name__]:
+        setattr(kind, name, _Missing(kind.__name__, name))
+    return kind
+
+
+class _Missing(NamedTuple):
+    kind: str
+    name: str
+
+    def __get__(self, instance: object, owner: type) -> NoReturn:
+        missing(self.kind, owner.__name__, self.name)

@@ -11,8 +11,8 @@ import numpy as np
 
 from inkgrad.autograd.randomness import inference
 from inkgrad.autograd.steps import no_grad
-from inkgrad.autograd.tensor import Tensor
-from inkgrad.autograd.trace import holding, state, together
+from inkgrad.autograd.tensor import Tensor, as_tensor
+from inkgrad.autograd.trace import state, together
 from inkgrad.data.dataset import as_columns
 from inkgrad.errors import DataError, InkgradError, ModelFileError, ShapeError
 from inkgrad.files import PathLike
@@ -23,6 +23,7 @@ from inkgrad.kernels.runtime.views import View, reserve
 from inkgrad.nn.containers import Ensemble, Function
 from inkgrad.nn.inputs import FAR, Inputs, Limits, border_of
 from inkgrad.nn.module import Module, map_outputs, outputs_in
+from inkgrad.nn.reruns import Reruns
 from inkgrad.ops.elementwise import RELU, SIGMOID, TANH
 from inkgrad.ops.node import INT64, Node, Op, ancestors
 from inkgrad.saving import modelfile
@@ -30,7 +31,7 @@ from inkgrad.saving.architecture import Description, build
 from inkgrad.saving.probing import indexing_inputs
 from inkgrad.saving.recorder import Recorder
 
-_CHUNK = 200_000  # input numbers in one pass, so that memory does not grow with the batch
+_CHUNK = 400_000  # input numbers in one pass, so that memory does not grow with the batch
 _COLDEST = 1e-6  # of temperatures
 _NO_LIMITS = Limits()
 
@@ -62,13 +63,14 @@ class Model:
     classes: tuple[str, ...] | None = None
     training: dict[str, Any] = field(default_factory=dict)
     temperature: float = 1.0  # divides the outputs before they become probabilities
+    _reruns: Reruns = field(default_factory=Reruns, init=False)
 
     def predict(self, images: Any, *, check: bool = True) -> Any:
         """The likeliest label: an int for one sample, an array for a batch. For a non-classifier, its outputs."""
         outputs = self.outputs(images, check=check)
         if self.classes is None:
             return outputs
-        outputs = outputs_in(outputs)[0]
+        outputs = outputs if isinstance(outputs, np.ndarray) else outputs_in(outputs)[0]
         return int(outputs.argmax()) if outputs.ndim == 1 else outputs.argmax(-1)
 
     def predict_names(self, images: Any, *, check: bool = True) -> Any:
@@ -91,21 +93,20 @@ class Model:
         One with no row for each sample, such as a penalty, is that of the whole batch.
         """
         columns, single = self.inputs.batches(images)
-        types = [each.type_for(x) for each, x in zip(self.inputs.each, columns, strict=True)]
-        x, suspect = columns[0], False
-        rows = max(1, min(256, _CHUNK * len(x) // sum(column.size for column in columns)))
+        x, suspect, types = columns[0], False, list(map(Inputs.type_for, self.inputs.each, columns))
+        rows = 1 if len(x) == 1 else max(1, min(512, _CHUNK * len(x) // sum(column.size for column in columns)))
         for start in range(0, len(x), rows):
-            tensors, verdicts = together(self._forward, [column[start : start + rows] for column in columns], types)
-            if len(x) > rows and not start and not has_rows(tensors, rows):
-                (tensors, verdicts), rows = together(self._forward, columns, types), len(x)
-            suspect = suspect or any(any(each.tolist()) for each in verdicts)
+            parts, *verdicts = self._pass([column[start : start + rows] for column in columns], types)
+            if len(x) > rows and not start and not has_rows(parts, rows):
+                (parts, *verdicts), rows = self._pass(columns, types), len(x)
+            suspect = suspect or any(map(np.count_nonzero, verdicts))
             if len(x) <= rows:
-                outputs = map_outputs(Tensor.share, tensors)
+                outputs = parts
                 break
             if not start:
-                outputs = map_outputs(lambda part: np.empty((len(x), *part.shape[1:]), part.dtype), tensors)
-            for whole, part in zip(outputs_in(outputs), outputs_in(tensors), strict=True):
-                whole[start : start + rows] = part.numbers()
+                outputs = map_outputs(lambda part: np.empty((len(x), *part.shape[1:]), part.dtype), parts)
+            for whole, part in zip(outputs_in(outputs), outputs_in(parts), strict=True):
+                whole[start : start + rows] = part
         if suspect:
             self._check(columns, check)
         return map_outputs(lambda batch: batch[0] if batch.shape[:1] == (1,) else batch, outputs) if single else outputs
@@ -118,8 +119,8 @@ class Model:
 
         def named() -> list[Tensor]:
             columns = self.inputs.batches(images)[0]
-            types = [each.type_for(x) for each, x in zip(self.inputs.each, columns, strict=True)]
-            outputs = outputs_in(Model(network, self.inputs)._forward(columns, types)[0])
+            inputs = [Tensor(x.astype(each.type_for(x))) for each, x in zip(self.inputs.each, columns, strict=True)]
+            outputs = outputs_in(Model(network, self.inputs)._forward(*inputs)[0])
             if (trace := state.trace) is None or any(output._value.trace is not trace for output in outputs):
                 return []  # part of the network ran in Python
             nodes = ancestors(output.node for output in outputs)
@@ -167,19 +168,21 @@ class Model:
                 if check and not self.takes_indices[index]:  # tokens may only look like pixels
                     raise
 
-    def _forward(self, chunks: list[Array], types: list[Any]) -> tuple[Any, list[Tensor]]:
-        """The outputs, and whether `Inputs.check` should look at the inputs."""
-        inputs, verdicts, chunk = [], [], chunks[0]
-        for each, values, dtype in zip(self.inputs.each, chunks, types, strict=True):
-            inputs.append(x := Tensor.of(holding(np.array(values, dtype, order="C"))))
-            if dtype is np.float32 or each.limits != _NO_LIMITS:
-                verdicts.append((x if dtype is np.uint8 else x.astype(np.float32)).apply(_SURVEY, each.limits))
+    def _pass(self, chunks: list[Array], types: list[Any]) -> list[Any]:
+        return self._reruns.call(self._forward, self, list(map(np.ascontiguousarray, chunks, types)))
+
+    def _forward(self, *inputs: Tensor) -> list[Any]:
+        """The outputs, and then for each input that has limits, whether `Inputs.check` should look at it."""
+        verdicts, chunk = [], inputs[0]
+        for each, x in zip(self.inputs.each, inputs, strict=True):
+            if x.dtype == np.float32 or each.limits != _NO_LIMITS:
+                verdicts.append((x if x.dtype == np.uint8 else x.astype(np.float32)).apply(_SURVEY, each.limits))
         with no_grad(), inference():
-            outputs = map_outputs(lambda output: Tensor(output), self.network(*inputs))
+            outputs = map_outputs(lambda output: as_tensor(output).detach(), self.network(*inputs))
         for output in outputs_in(outputs)[:1]:
             if output.shape[:1] != chunk.shape[:1]:
                 raise ShapeError(f"the network must give a row for each sample, but {chunk.shape} gave {output.shape}")
-        return outputs, verdicts
+        return [outputs, *verdicts]
 
 
 def save(model: Any, path: PathLike, example: Any = None, *, classes: Any = ...) -> None:

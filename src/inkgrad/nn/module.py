@@ -4,7 +4,7 @@ import inspect
 import reprlib
 import textwrap
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -12,6 +12,8 @@ from inkgrad.autograd.tensor import Tensor, as_tensor
 from inkgrad.autograd.trace import state, together
 from inkgrad.kernels.runtime.memory import Array, aligned
 from inkgrad.nn import habits
+
+_SEQUENCES = tuple, list
 
 
 class Parameter(Tensor):
@@ -21,6 +23,7 @@ class Parameter(Tensor):
         super().__init__(aligned(Tensor(values).numbers()), requires_grad=True)
 
 
+@habits.answered
 class Module:
     """A layer or a network. Write `forward`; the gradient follows from the operations in it.
 
@@ -58,11 +61,6 @@ class Module:
             parameter.requires_grad = True
         return self
 
-    if not TYPE_CHECKING:
-
-        def __getattr__(self, name: str) -> Any:
-            habits.missing("Module", type(self).__name__, name)
-
     def arrays(self) -> dict[str, Array]:
         """Everything that a model file holds of it, by name. These are the arrays themselves, not copies."""
         return {
@@ -97,11 +95,11 @@ def is_library(thing: Any, alone: bool = False) -> bool:
         return is_library(thing.__self__)
     home = getattr(thing if hasattr(thing, "__qualname__") else type(thing), "__module__", None) or ""
     parts = getattr(thing, "__dict__", {}) if not hasattr(thing, "__qualname__") else {}
-    if thing is None or not home.startswith(("inkgrad.nn", "inkgrad.autograd", "inkgrad.training")):
+    if thing is None or not home.startswith(("inkgrad.nn", "inkgrad.autograd", "inkgrad.training", "inkgrad.saving")):
         return thing is None
     if any(callable(part) and hasattr(type(thing), name) for name, part in parts.items()):  # a method was replaced
         return False
-    held = (each for part in parts.values() for each in (part if isinstance(part, tuple | list) else [part]))
+    held = (part for _, part in _outermost(parts, ""))
     return alone or all(is_library(part) for part in held if callable(part))
 
 
@@ -109,7 +107,7 @@ def map_outputs(function: Callable[[Any], Any], outputs: Any) -> Any:
     """Apply it to a network's one output, or to each in its tuples, lists and dicts."""
     if isinstance(outputs, dict):
         return {name: map_outputs(function, part) for name, part in outputs.items()}
-    if isinstance(outputs, tuple | list):
+    if isinstance(outputs, _SEQUENCES):
         parts = [map_outputs(function, part) for part in outputs]
         return type(outputs)(*parts) if hasattr(outputs, "_fields") else type(outputs)(parts)
     return None if outputs is None else function(outputs)
