@@ -143,7 +143,7 @@ class _RuleOptimizer(Optimizer):
     def _remembered(self, name: str, shape: tuple[int, ...], dtype: Any) -> Tensor:
         """A tensor that starts as zeros and lasts from step to step."""
         if not isinstance(kept := self.memory.get(name), Tensor):  # a checkpoint of format 1 holds arrays
-            kept = self.memory[name] = Tensor(aligned(np.zeros(shape) if kept is None else kept, dtype))
+            kept = self.memory[name] = Tensor(aligned(np.broadcast_to(0, shape) if kept is None else kept, dtype))
         if kept.shape != shape:
             raise ShapeError(f"the optimizer's {name} has shape {kept.shape}, but its parameter has {shape}")
         return kept

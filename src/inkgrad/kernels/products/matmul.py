@@ -11,6 +11,7 @@ from inkgrad.kernels.products import tiles
 from inkgrad.kernels.products.tiles import MAX_ROWS, MAX_VECTORS, SLIM_VECTORS, WORD
 from inkgrad.kernels.runtime.blocks import LANES
 from inkgrad.kernels.runtime.memory import Array
+from inkgrad.kernels.runtime.threads import get_threads
 from inkgrad.kernels.runtime.views import NeedsCopy, Steps, View, merged, single_stride
 
 _TASK_WORK = 2_500_000  # multiply-adds in a task, when there are plenty
@@ -116,12 +117,14 @@ def _tasks_for(m: int, n: int, k: int) -> int:
 
 
 def _plan(m: int, n: int, wanted: int, k_parts: int, sparse: bool, turned: bool) -> tuple[int, int, int]:
-    """Return (m_parts, n_parts, m_unit)."""
+    """Return (m_parts, n_parts, m_unit). These change no bits."""
     m_parts = n_parts = 1
     m_unit = WORD if sparse and m >= 4 * WORD else 8
     while m_parts * n_parts * 2 <= wanted or -(-m // m_parts) + m_unit > MAX_ROWS:
         height, wide = m // m_parts, n // n_parts >= 2 * (SLIM_VECTORS if sparse else MAX_VECTORS) * LANES
-        if height < 256 and wide and (m_parts * k_parts > 1 or height < 32 or (turned and n >= 4 * m)):
+        if height < 256 and m_parts * n_parts * k_parts >= get_threads():  # each task copies its panels of B anew
+            break
+        if height < 256 and wide and (m_parts * k_parts > 1 or height < 32 or (turned and n >= 3 * m)):
             n_parts *= 2
         elif height >= 32:
             m_parts *= 2

@@ -161,7 +161,7 @@ class Program:
 
 
 def _pack(lives: dict[Buffer, list[int]]) -> tuple[dict[Buffer, int], int]:
-    """Place the working buffers. Each takes the room of the last one to die that fits, which is still in cache."""
+    """Place the working buffers. Each takes the room of the last one of its size to die, which is still in cache."""
     starts, end = {}, 0
     used: list[tuple[int, int, int]] = []  # a heap of (last call, size, start)
     free: dict[int, list[int]] = {}  # the starts of the rooms of each size
@@ -169,14 +169,31 @@ def _pack(lives: dict[Buffer, list[int]]) -> tuple[dict[Buffer, int], int]:
         while used and used[0][0] < first:
             _, size, start = heapq.heappop(used)
             free.setdefault(size, []).append(start)
-        needed = -(-buffer.nbytes // 64) * 64 + _STAGGER
-        size = min((size for size, rooms in free.items() if rooms and needed <= size <= 4 * needed), default=0)
-        if size:
-            starts[buffer] = free[size].pop()
-        else:
-            starts[buffer], size, end = end, needed, end + needed
+        size = -(-buffer.nbytes // 64) * 64 + _STAGGER
+        if not free.get(size):
+            end = _make_room(free, size, end)
+        starts[buffer] = free[size].pop()
         heapq.heappush(used, (last, size, starts[buffer]))
     return starts, end
+
+
+def _make_room(free: dict[int, list[int]], size: int, end: int) -> int:
+    """Cut it from the smallest run of free rooms that will do, or else from the end. Returns the new end."""
+    runs: list[list[int]] = []  # [start, stop]
+    rooms = sorted((start, length) for length, starts in free.items() for start in starts)
+    for start, length in [*rooms, (end, 1 << 62)]:
+        if runs and runs[-1][1] == start:
+            runs[-1][1] += length
+        else:
+            runs.append([start, start + length])
+    first = min((run for run in runs if run[1] - run[0] >= size), key=lambda run: run[1] - run[0])[0]
+    for start, length in rooms:
+        if first <= start < first + size:
+            free[length].remove(start)
+            if (left := start + length - first - size) > 0:
+                free.setdefault(left, []).append(first + size)
+    free.setdefault(size, []).append(first)
+    return max(end, first + size)
 
 
 class _Local(threading.local):
