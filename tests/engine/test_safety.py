@@ -79,6 +79,15 @@ def test_an_operator_in_place_changes_every_name_on_the_tape_and_off_it():
     assert w.grad.tolist() == [8]
 
 
+def test_chained_assignment_reaches_the_whole_tensor_and_a_cast_is_a_copy():
+    x = inkgrad.zeros(2, 2, 2)
+    x[1][..., 0][1] = 5
+    x[0] += 1
+    same = x.astype(np.float32)
+    same *= 2
+    assert x.tolist() == [[[1, 1], [1, 1]], [[0, 0], [5, 0]]]
+
+
 def test_intermediate_tensors_and_inputs_get_their_gradients():
     x = Tensor([1.0, 2.0]).requires_grad_()
     h = x * 3

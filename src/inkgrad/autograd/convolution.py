@@ -92,4 +92,4 @@ def pair(value: Any, name: str, least: int = 1) -> Pair:
 
 
 def _floats(x: Tensor) -> Tensor:
-    return x.astype(float_type(x.dtype))
+    return x if x.dtype.kind == "f" else x.astype(float_type(x.dtype))

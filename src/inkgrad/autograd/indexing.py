@@ -24,7 +24,11 @@ _PLAIN = {int, type(None)}
 
 def get(x: Tensor, index: Any) -> Tensor:
     items, plain = _parse(x, index)
-    return x.apply(SLICE, (tuple(items),)) if plain else together(_pick, x, items)
+    if not plain:
+        return together(_pick, x, items)
+    part = x.apply(SLICE, (where := tuple(items),))
+    part._slice_of = x, where
+    return part
 
 
 def replaced(x: Tensor, index: Any, values: Tensor) -> Tensor:
@@ -46,7 +50,7 @@ def as_indices(x: Tensor, item: Any) -> Tensor:
     tensor: Any = item if isinstance(item, Cell) else x.result_type(np.asarray(item, None if np.size(item) else INT64))
     if tensor.dtype.kind == "f":
         raise IndexingError(f"indices must be whole numbers or booleans, not {tensor.dtype}; try .astype(int)")
-    return tensor if tensor.dtype == BOOL else tensor.astype(INT64)
+    return tensor if tensor.dtype in (BOOL, INT64) else tensor.astype(INT64)
 
 
 def _parse(x: Tensor, index: Any) -> tuple[list[Any], bool]:

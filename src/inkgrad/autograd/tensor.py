@@ -71,13 +71,14 @@ class Tensor(Cell):
     """
 
     __hash__ = object.__hash__
+    _slice_of: tuple[Tensor, tuple[Any, ...]] | None = None
     _grad: Tensor | str | None = None  # a text says why it cannot have one
 
     def __init__(self, data: Any, requires_grad: bool = False, dtype: DTypeLike | None = None) -> None:
         data = data.tensor if isinstance(data, PendingGradient) else data
         if isinstance(data, Tensor):
             wanted = dtype or (float_type(data.dtype) if requires_grad else data.dtype)
-            self._value = data.astype(wanted).detach()._value
+            self._value = (data if wanted == data.dtype else data.astype(wanted)).detach()._value
             self.requires_grad = requires_grad
             return
         try:
@@ -216,7 +217,7 @@ class Tensor(Cell):
     def __getstate__(self) -> tuple[dict[str, Any], bool]:
         """A copy has the numbers and the gradient, but not the history."""
         self.share()
-        private, state = self.is_private(), vars(self) | {"_history": None}
+        private, state = self.is_private(), vars(self) | {"_history": None, "_slice_of": None}
         return state | ({"_learns": False, "_grad": None} if self.has_history else {}), private
 
     def __setstate__(self, saved: tuple[dict[str, Any], bool]) -> None:
@@ -275,7 +276,8 @@ class Tensor(Cell):
         return self.operand(value).where(mask, self)
 
     def astype(self, dtype: DTypeLike) -> Tensor:
-        return self if self.dtype == (dtype := as_type(dtype)) else self.apply(elementwise.CAST, (dtype.str,))
+        same = self.dtype == (dtype := as_type(dtype))  # then a user still gets a tensor of their own to change
+        return self if same and state.literal else self.apply(elementwise.CAST, (dtype.str,))
 
     # Comparisons give tensors of booleans, which have no gradient
 
@@ -440,6 +442,10 @@ class Tensor(Cell):
 
     def __setitem__(self, index: Any, values: Any) -> None:
         together(self._change, lambda x, values: indexing.replaced(x, index, x.operand(values)), values)
+        if self._slice_of is not None:  # x[0][1] = values
+            whole, where = self._slice_of
+            (part := whole.apply(movement.SLICE, (where,)))[index] = values
+            whole[tuple(slice(*i) if isinstance(i, tuple) else ... if i == "..." else i for i in where)] = part
 
     view = _habit("write x.reshape(...) for PyTorch's x.view(...); it never copies in a compiled step")
     contiguous = _habit("leave out .contiguous(): reshape works on any tensor")
@@ -497,7 +503,7 @@ class Tensor(Cell):
             if learns:
                 raise ShapeError(f"a parameter of shape {self.shape} cannot take a result of shape {result.shape}")
             return result
-        result = result.astype(self.dtype)
+        result = result if result.dtype == self.dtype else result.astype(self.dtype)
         self.become(result.apply(elementwise.LEAF, ()) if learns else result)
         return self
 
