@@ -88,6 +88,38 @@ def test_chained_assignment_reaches_the_whole_tensor_and_a_cast_is_a_copy():
     assert x.tolist() == [[[1, 1], [1, 1]], [[0, 0], [5, 0]]]
 
 
+def test_a_change_to_part_of_a_parameter_reaches_it_or_is_refused():
+    w = nn.Parameter(np.zeros((2, 2)))
+    w.detach().T[0] = [1, 2]
+    with no_grad():
+        for row in w:
+            row += 10
+        w.reshape(-1)[3] *= 2
+    assert w.tolist() == [[11, 10], [12, 20]]
+    for part, advice in ((w.detach(), "clone"), (w[0], "no_grad")):
+        with pytest.raises(InkgradError, match=advice):
+            part += 1
+    assert w.tolist() == [[11, 10], [12, 20]]
+
+
+def test_what_pytorch_users_count_on():
+    x, layer = nn.Parameter(np.ones(5)), nn.Linear(2, 2)
+    x.std().backward()
+    assert x.grad.tolist() == [0] * 5 and [len(part) for part in x.split(8)] == [5]
+    assert (inkgrad.arange(-3, 4) % 3).tolist() == [0, 1, 2, 0, 1, 2, 0] and (Tensor([-1.5, 7.5]) // 2).tolist() == [
+        -1,
+        3,
+    ]
+    assert len(nn.Sequential(inkgrad.compile(layer)).parameters()) == 2
+
+
+def test_a_head_that_the_optimizer_does_not_hold_is_pointed_out(digits):
+    learner = plain(digits)
+    learner.model[-1] = nn.Linear(70, 10)
+    with pytest.warns(inkgrad.errors.TrainingWarning, match="replacing a layer"):
+        learner.fit(1)
+
+
 def test_intermediate_tensors_and_inputs_get_their_gradients():
     x = Tensor([1.0, 2.0]).requires_grad_()
     h = x * 3
@@ -165,6 +197,7 @@ X = np.ones((2, 3), np.float32)
         (lambda x: x[:0].max(), "empty"),
         (lambda x: x + "a", "numbers"),
         (lambda x: x & x, "booleans"),
+        (lambda x: Tensor(x * 2), "detach"),
         (lambda x: x.item(), "not one number"),
         (lambda x: x.astype(complex), "holds"),
         (lambda x: x.broadcast_to(10**6, 10**6, 2, 3), "limit"),
@@ -212,7 +245,7 @@ def test_an_optimizer_writes_through_to_the_array_that_a_tensor_shares():
 
 def test_a_bad_index_stops_a_step_before_it_changes_a_weight():
     table = nn.Parameter(X)
-    optimizer = optim.SGD([table], 1)
+    optimizer = optim.Adam([table], 1)
 
     @inkgrad.compile
     def step(rows):
@@ -223,7 +256,7 @@ def test_a_bad_index_stops_a_step_before_it_changes_a_weight():
     with pytest.raises(InkgradError, match="index 7"):
         step(np.array([0, 7]))
     step(np.array([0, 0]))
-    assert table.tolist() == [[-1] * 3, [1] * 3]
+    np.testing.assert_allclose(table.data, [[0] * 3, [1] * 3], atol=1e-6)  # Adam's first step is its rate
 
 
 def test_a_gradient_into_a_finished_step_is_refused():

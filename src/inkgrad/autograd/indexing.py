@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import math
 import operator
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from inkgrad.autograd.cell import Cell
+from inkgrad.autograd.steps import no_grad
 from inkgrad.autograd.trace import together
-from inkgrad.errors import IndexingError
+from inkgrad.errors import IndexingError, InkgradError
+from inkgrad.ops.elementwise import DETACH
 from inkgrad.ops.lookup import INDICES, LAST_PLACES, TAKE
 from inkgrad.ops.movement import SET_SLICE, SLICE
 from inkgrad.ops.node import BOOL, INT64
@@ -24,11 +29,24 @@ _PLAIN = {int, type(None)}
 
 def get(x: Tensor, index: Any) -> Tensor:
     items, plain = _parse(x, index)
-    if not plain:
-        return together(_pick, x, items)
-    part = x.apply(SLICE, (where := tuple(items),))
-    part._slice_of = x, where
-    return part
+    return x.part(SLICE, (tuple(items),)) if plain else together(_pick, x, items)
+
+
+def write_through(whole: Tensor, way: tuple[Any, ...], change: Callable[[Tensor], Tensor], assigns: bool) -> None:
+    """Carry a change to a slice, a reshape or the like back to the whole: `x[0][1] = 5` must not be lost.
+
+    `part += b` is carried back only to a parameter. Otherwise `h += b` would change whatever h was cut from.
+    """
+    detached, learns = any(op is DETACH for op, _ in way), whole.requires_grad and not whole.has_history
+    if not (assigns or learns) or (detached and whole.has_history):
+        return
+    if detached and not assigns:
+        raise InkgradError("to change a parameter, use it under no_grad; to change a copy, take p.detach().clone()")
+    with no_grad() if detached else contextlib.nullcontext():
+        part, places = (
+            functools.reduce(lambda x, step: x.apply(*step), way, x) for x in (whole, whole.positions(whole.shape))
+        )
+        whole._change(lambda x, new: replaced(x.reshape(-1), places, new).reshape(x.shape), change(part))
 
 
 def replaced(x: Tensor, index: Any, values: Tensor) -> Tensor:

@@ -17,6 +17,9 @@ def compile(function: Function) -> Function:
     numbers runs what has been named so far.
     """
 
+    if hasattr(function, "forward"):  # a Module is compiled already, and must stay one for its parameters to be found
+        return function
+
     @functools.wraps(function)
     def step(*arguments: Any, **options: Any) -> Any:
         if state.at_once:

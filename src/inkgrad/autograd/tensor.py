@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import operator
+import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -71,14 +72,16 @@ class Tensor(Cell):
     """
 
     __hash__ = object.__hash__
-    _slice_of: tuple[Tensor, tuple[Any, ...]] | None = None
+    _part_of: tuple[Any, tuple[Any, ...]] | None = None  # (a weak reference to the whole, the way here from it)
     _grad: Tensor | str | None = None  # a text says why it cannot have one
 
     def __init__(self, data: Any, requires_grad: bool = False, dtype: DTypeLike | None = None) -> None:
         data = data.tensor if isinstance(data, PendingGradient) else data
         if isinstance(data, Tensor):
+            if data.has_history and state.recording and not requires_grad and dtype is None:
+                raise InkgradError("Tensor(t) would cut t's gradient; use t itself, or t.detach() if that is meant")
             wanted = dtype or (float_type(data.dtype) if requires_grad else data.dtype)
-            self._value = (data if wanted == data.dtype else data.astype(wanted)).detach()._value
+            self._value = (data if wanted == data.dtype else data.astype(wanted)).apply(elementwise.DETACH, ())._value
             self.requires_grad = requires_grad
             return
         try:
@@ -132,6 +135,7 @@ class Tensor(Cell):
     def requires_grad(self, wanted: bool) -> None:
         if bool(wanted) == self.requires_grad:
             return
+        self._part_of = None
         if wanted and self.dtype not in FLOATS:
             self._array, self._value = self.numbers().astype(np.float32), None
         if self._value is None:
@@ -146,8 +150,12 @@ class Tensor(Cell):
     def retain_grad(self) -> None:
         """Nothing to do: every tensor that is still held gets its gradient."""
 
-    def backward(self, gradient: Any = None, retain_graph: bool = True) -> None:
+    def backward(self, gradient: Any = None, retain_graph: bool = True, create_graph: bool = False) -> None:
         """Add d(self)/d(t) to `t.grad`, for each tensor t that self depends on and that needs a gradient."""
+        if create_graph:
+            raise InkgradError(
+                "a gradient has no gradient of its own here; take a finite difference of two in its place"
+            )
         if gradient is None and self.size != 1:
             raise ShapeError(f"backward() needs one number, not shape {self.shape}; take a sum() or mean() first")
         seed = None if gradient is None else self._fitting(Tensor(gradient, dtype=self.dtype))
@@ -155,7 +163,13 @@ class Tensor(Cell):
 
     def detach(self) -> Tensor:
         """The same numbers, cut off from the tape."""
-        return self.apply(elementwise.DETACH, ())
+        return self.part(elementwise.DETACH, ())
+
+    def clone(self) -> Tensor:
+        """A tensor of its own, through which the gradient flows."""
+        return self.apply(elementwise.CAST, (self.dtype.str,))
+
+    copy = clone
 
     # Looking at it
 
@@ -217,7 +231,7 @@ class Tensor(Cell):
     def __getstate__(self) -> tuple[dict[str, Any], bool]:
         """A copy has the numbers and the gradient, but not the history."""
         self.share()
-        private, state = self.is_private(), vars(self) | {"_history": None, "_slice_of": None}
+        private, state = self.is_private(), vars(self) | {"_history": None, "_part_of": None}
         return state | ({"_learns": False, "_grad": None} if self.has_history else {}), private
 
     def __setstate__(self, saved: tuple[dict[str, Any], bool]) -> None:
@@ -242,12 +256,19 @@ class Tensor(Cell):
     log, log1p = _unary(elementwise.LOG), _unary(elementwise.LOG1P)
     sin, cos, erf = _unary(elementwise.SIN), _unary(elementwise.COS), _unary(elementwise.ERF)
     tanh, sigmoid = _unary(elementwise.TANH), _unary(elementwise.SIGMOID)
-    relu, sign = _unary(elementwise.RELU), _unary(elementwise.SIGN)
+    relu, sign, floor = _unary(elementwise.RELU), _unary(elementwise.SIGN), _unary(elementwise.FLOOR)
 
     def __pow__(self, other: Any) -> Tensor:
         if isinstance(other, int | float) and other in elementwise.FIXED_EXPONENTS:
             return self.apply(elementwise.FIXED_POWER, (other if other % 1 else int(other),))
         return self.apply(elementwise.POWER, (), self.operand(other))
+
+    def __floordiv__(self, other: Any) -> Tensor:
+        other = self.operand(other)
+        return (self.astype(FLOAT64) / other).floor().astype(number_type(self.dtype, other.dtype))
+
+    def __mod__(self, other: Any) -> Tensor:
+        return self - self // other * other
 
     def maximum(self, other: Any) -> Tensor:
         """The larger at each place. On a tie the gradient goes to `other`, so maximum(x, 0) is ReLU."""
@@ -319,7 +340,8 @@ class Tensor(Cell):
         return self.apply(reductions.VARIANCE, (checked_axes(axis, habits), bool(keepdims), float(correction)))
 
     def std(self, axis: Axes = None, keepdims: bool = False, **options: Any) -> Tensor:
-        return self.var(axis, keepdims, **options).sqrt()
+        variance = self.var(axis, keepdims, **options)
+        return variance.where(variance > 0, 1).sqrt().where(variance > 0, variance)  # flat at 0, and not NaN
 
     def cumsum(self, axis: int | None = None, **habits: Any) -> Tensor:
         x = self.flatten() if checked_axes(axis, habits) is None else self
@@ -346,11 +368,11 @@ class Tensor(Cell):
     # Rearranging
 
     def reshape(self, *shape: Any) -> Tensor:
-        return self.apply(movement.RESHAPE, (sizes(shape),))
+        return self.part(movement.RESHAPE, (sizes(shape),))
 
     def flatten(self, start: int = 0, end: int = -1, **habits: Any) -> Tensor:
         """Merge the axes from `start` to `end`."""
-        return self.apply(movement.FLATTEN, (checked_axes(start, habits), checked_axes(end)))
+        return self.part(movement.FLATTEN, (checked_axes(start, habits), checked_axes(end)))
 
     def squeeze(self, axis: Axes = None, **habits: Any) -> Tensor:
         """Drop these axes, or all, where their size is 1."""
@@ -363,7 +385,7 @@ class Tensor(Cell):
     def permute(self, *axes: Any) -> Tensor:
         """Axis i of the result is axis axes[i] of this."""
         shape = self.shape
-        return self.apply(movement.PERMUTE, (tuple([axis_of(shape, axis) for axis in sizes(axes)]),))
+        return self.part(movement.PERMUTE, (tuple([axis_of(shape, axis) for axis in sizes(axes)]),))
 
     def transpose(self, *axes: Any) -> Tensor:
         """Reorder the axes as NumPy does; with none given, reverse them."""
@@ -378,7 +400,7 @@ class Tensor(Cell):
         order = list(range(self.ndim))
         first, second = axis_of(self.shape, first), axis_of(self.shape, second)
         order[first], order[second] = second, first
-        return self.apply(movement.PERMUTE, (tuple(order),))
+        return self.part(movement.PERMUTE, (tuple(order),))
 
     @property
     def T(self) -> Tensor:
@@ -413,9 +435,9 @@ class Tensor(Cell):
     def split(self, size: int | Sequence[int], axis: int = 0, **habits: Any) -> list[Tensor]:
         """Pieces of this size, of which the last may be smaller, or of these sizes."""
         axis = axis_of(self.shape, checked_axes(axis, habits))
-        length, given = self.shape[axis], sizes((size,))
-        lengths = given if isinstance(size, tuple | list) else given * -(-length // max(given[0], 1))
-        if min(given, default=0) < (lengths is not given) or (lengths is given and sum(given) != length):
+        length, given, listed = self.shape[axis], sizes((size,)), isinstance(size, tuple | list)
+        lengths = given if listed else given * -(-length // max(given[0], 1))
+        if min(given, default=0) < (not listed) or (listed and sum(given) != length):
             raise ShapeError(f"cannot split an axis of {length} into pieces of {size}")
         ends = itertools.pairwise(itertools.accumulate(lengths, initial=0))
         return [self[(*[slice(None)] * axis, slice(*each))] for each in ends]
@@ -441,15 +463,13 @@ class Tensor(Cell):
     __getitem__ = indexing.get
 
     def __setitem__(self, index: Any, values: Any) -> None:
-        together(self._change, lambda x, values: indexing.replaced(x, index, x.operand(values)), values)
-        if self._slice_of is not None:  # x[0][1] = values
-            whole, where = self._slice_of
-            (part := whole.apply(movement.SLICE, (where,)))[index] = values
-            whole[tuple(slice(*i) if isinstance(i, tuple) else ... if i == "..." else i for i in where)] = part
+        together(self._change, lambda x, values: indexing.replaced(x, index, x.operand(values)), values, True)
 
     view = _habit("write x.reshape(...) for PyTorch's x.view(...); it never copies in a compiled step")
     contiguous = _habit("leave out .contiguous(): reshape works on any tensor")
     expand = _habit("write x.broadcast_to(shape) for PyTorch's x.expand(...), or let the next operation broadcast")
+    ravel = _habit("write x.flatten() for x.ravel()")
+    nonzero = _habit("index with the mask itself, or take np.nonzero(x.numpy())")
     dim = _habit("write x.ndim for PyTorch's x.dim()")
 
     # For operations
@@ -476,6 +496,13 @@ class Tensor(Cell):
             return tensor
         return Tensor(other, dtype=float_type(self.dtype))
 
+    def part(self, op: Op, settings: tuple[Any, ...]) -> Tensor:
+        """`apply`, for what would be a view in NumPy."""
+        part, known = self.apply(op, settings), self._part_of
+        whole, way = known if known and known[0]() is not None else (weakref.ref(self), ())
+        part._part_of = whole, (*way, (op, settings))
+        return part
+
     @classmethod
     def literal(cls, value: float, dtype: np.dtype[Any] = BOOL) -> Tensor:
         """A number that is part of the graph."""
@@ -491,8 +518,10 @@ class Tensor(Cell):
             raise ShapeError(f"a gradient of shape {gradient.shape} does not fit a tensor of shape {self.shape}")
         return gradient
 
-    def _change(self, operation: Callable[[Tensor, Any], Tensor], other: Any) -> Tensor:
+    def _change(self, operation: Callable[[Tensor, Any], Tensor], other: Any, assigns: bool = False) -> Tensor:
         """`a += b` changes a itself, on the tape or off it, unless the result has another shape or kind of number."""
+        if self._part_of and (whole := self._part_of[0]()) is not None and whole is not self:
+            indexing.write_through(whole, self._part_of[1], lambda part: operation(part, other), assigns)
         learns = self.requires_grad and not self.has_history
         if learns and state.recording:
             raise InkgradError("change a parameter inside `with no_grad():`, or through its `.data`")

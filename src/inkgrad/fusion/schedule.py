@@ -59,6 +59,7 @@ class _Scheduler:
         self.arguments: dict[int, Buffer] = {}
         self.written: dict[Buffer, list[int]] = {}  # the first and the last step to write each
         self.read: dict[Buffer, int] = {}  # the last step to read each
+        self.last_check = -1  # the last step that may stop the run, which must then have changed nothing
         self.copies: dict[Any, View] = {}
 
     def add(self, node: Node) -> None:
@@ -99,7 +100,8 @@ class _Scheduler:
         for slot, view in owned.items():
             old, first = self.arguments.get(slot), self.written[view.buffer][0]
             last = -1 if old is None else self.read.get(old, -1)
-            if old is None or last < first or (last == first and self.steps[last].may_overwrite(old, view)):
+            unread = last < first or (last == first and old is not None and self.steps[last].may_overwrite(old, view))
+            if old is None or (unread and first > self.last_check):
                 view.buffer.slot = slot
             else:
                 self._copy(view, reserve(view.shape, view.dtype, slot))
@@ -226,6 +228,8 @@ class _Scheduler:
         recorder().label = label
         with recorder().aside() as calls:
             result = launch()
+        if any(recorder().fault in call.words for call in calls):
+            self.last_check = len(self.steps)
         self.steps.append(_Calls(calls))
         read = {view.buffer for view in operands}
         touched = {buffer for call in calls for buffer in call.buffers if buffer.constant is None}

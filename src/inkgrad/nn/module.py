@@ -89,18 +89,23 @@ def tree(name: str, children: list[str]) -> str:
     return f"{name}(\n" + "".join(textwrap.indent(f"{child},\n", "  ") for child in children) + ")"
 
 
-def is_library(thing: Any, alone: bool = False) -> bool:
-    """Whether calling it runs none of the user's code. `alone` leaves out the layers that it holds."""
+def is_library(thing: Any, alone: bool = False, loaded: bool = False) -> bool:
+    """Whether calling it runs none of the user's code. `alone` leaves out the layers that it holds.
+
+    `loaded` counts a user's layer that came from a model file, and so is only a graph.
+    """
     if inspect.ismethod(thing):
-        return is_library(thing.__self__)
+        return is_library(thing.__self__, alone, loaded)
     home = getattr(thing if hasattr(thing, "__qualname__") else type(thing), "__module__", None) or ""
     parts = getattr(thing, "__dict__", {}) if not hasattr(thing, "__qualname__") else {}
-    if thing is None or not home.startswith(("inkgrad.nn", "inkgrad.autograd", "inkgrad.training", "inkgrad.saving")):
+    if thing is None or not home.startswith(
+        ("inkgrad.nn", "inkgrad.autograd", "inkgrad.training", *["inkgrad.saving"] * loaded)
+    ):
         return thing is None
     if any(callable(part) and hasattr(type(thing), name) for name, part in parts.items()):  # a method was replaced
         return False
     held = (part for _, part in _outermost(parts, ""))
-    return alone or all(is_library(part) for part in held if callable(part))
+    return alone or all(is_library(part, loaded=loaded) for part in held if callable(part))
 
 
 def map_outputs(function: Callable[[Any], Any], outputs: Any) -> Any:

@@ -58,7 +58,7 @@ class Reruns:
             or len(now := _held(known.holders, known.tensors)) != len(known.held)
             or any(map(operator.is_not, now, known.held))
         ):
-            return self._name(function, model, given, key if alone and is_library(model.network) else None)
+            return self._name(function, model, given, key if alone and is_library(model.network, loaded=True) else None)
         arrays, outputs = known.arrays.copy(), [np.empty(*output) for output in known.outputs]
         for slot, index in known.slots:
             arrays[slot] = given[index]

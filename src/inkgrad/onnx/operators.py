@@ -17,6 +17,7 @@ _END = 2**63 - 1
 _FORMULAS = {
     **{name: name.capitalize() for name in ("add", "sub", "mul", "neg", "equal", "and", "or", "xor", "not", "where")},
     **{name: name.capitalize() for name in ("sqrt", "exp", "log", "sin", "cos", "tanh", "sigmoid", "erf", "relu")},
+    "floor": "Floor",
     "truediv": "Div",
     "power": "Pow",
     "maximum": "Max",

@@ -106,6 +106,7 @@ COS = _of_a_float(formulas.cos, lambda dy, y, x: -dy * x.sin())
 TANH = _of_a_float(formulas.tanh, lambda dy, y, x: dy * (1 - y * y))
 SIGMOID = _of_a_float(formulas.sigmoid, lambda dy, y, x: dy * y * (1 - y))
 ERF = _of_a_float(formulas.erf, lambda dy, y, x: dy * (-x * x).exp() * (2 / math.sqrt(math.pi)))
+FLOOR = _of_a_float(formulas.floor, lambda dy, y, x: dy * 0)
 RELU = _of_a_float(formulas.relu, lambda dy, y, x: dy.apply(GATE, (), y))
 CAST = Elementwise("cast", lambda x, dtype: (x.shape, as_type(dtype)), lambda dy, y, x, dtype: dy)
 

@@ -19,6 +19,13 @@ if TYPE_CHECKING:
     from inkgrad.training.stepper import Stepper
 
 
+def warn_if_replaced(own: list[Tensor], trained: list[Tensor]) -> None:
+    """A layer that was swapped for another leaves the optimizer holding the old one's weights."""
+    if set(trained) - set(own) and (idle := [p.shape for p in set(own) - set(trained) if p.requires_grad]):
+        message = f"the optimizer lacks parameters of shapes {sorted(idle)}; after replacing a layer, make a new one"
+        warnings.warn(message, TrainingWarning, stacklevel=3)
+
+
 def check_broadcasting(loss: Tensor, outputs: list[Tensor]) -> None:
     """A column of predictions less a row of targets is a square, and its mean trains nothing."""
     made = max((output._value.order for output in outputs if output._value), default=0)

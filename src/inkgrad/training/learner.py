@@ -131,6 +131,7 @@ class Learner:
             raise InkgradError("a schedule needs a learning rate: pass lr, or give the optimizer an `lr`")
         epochs = check_count(self.epochs if epochs is None else epochs, "epochs")
         self.run = checkpoint.Run(epochs, peak, name_of(schedule), checkpoint.checksum(self.data.train))
+        health.warn_if_replaced(self.model.parameters() if isinstance(self.model, Module) else [], self._optimized())
         try:
             self._call("before_fit")
             if resume is not None and Path(resume).exists():

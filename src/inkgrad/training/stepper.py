@@ -95,7 +95,7 @@ class Stepper:
             tables, optimizer if may_repeat else None, lambda at, *results: self._keep(first + at, size, *results)
         )
         # With none of the user's code in a step, the next cannot differ, and nobody can touch a shared array.
-        foreseeable = may_repeat and is_library(network) and is_library(criterion)
+        foreseeable = may_repeat and is_library(network, loaded=True) and is_library(criterion)
         lent = [tensor for tensor in parameters if foreseeable and tensor._value is None and tensor.read(trusting=True)]
         self._with_gradients, outer = list(parameters), (state.watcher, state.at_once)
         state.watcher, state.at_once = repeats, state.at_once or not replay

@@ -37,6 +37,10 @@ def sqrt(x: Vector) -> Vector:
     return x.intrinsic("sqrt")
 
 
+def floor(x: Vector) -> Vector:
+    return x.intrinsic("floor")
+
+
 def power(a: Vector, b: Vector) -> Vector:
     return a.by_library("pow", b)
 
