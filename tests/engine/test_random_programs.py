@@ -1,6 +1,7 @@
 """Random programs give NumPy's values, and the same bits however they are fused."""
 
 import contextlib
+import itertools
 import random
 
 import numpy as np
@@ -152,6 +153,15 @@ def keeps_a_trend(self, h):
     return h - self.trend
 
 
+def sometimes_keeps_a_trend(self, h):
+    change = h.detach().mean(0)
+    if self.steps % 9 > 3:
+        self.trend += change
+    else:
+        self.trend + change
+    return h
+
+
 def rebinds_a_trend(self, h):
     self.trend = 0.5 * self.trend + h.detach().mean(0)
     return h * (1 + 0.1 * self.trend)
@@ -194,6 +204,7 @@ def sets_the_rate(self, h):
 
 
 HABITS = [
+    sometimes_keeps_a_trend,
     *(annealed, branches_on_the_data, numpy_mask, changes_an_array_after_use, same_array_each_step, keeps_a_trend),
     *(rebinds_a_trend, keeps_its_output, reads_a_weight, writes_a_weight, freezes_a_layer, noise, grows, sets_the_rate),
 ]
@@ -212,6 +223,21 @@ class OwnMomentum(optim.Optimizer):
                 velocity *= 0.9
                 velocity += p.grad
                 p -= self.lr * velocity
+
+
+def test_a_loss_that_picks_among_the_same_terms_is_not_frozen(rng):
+    def train(replay):
+        steps, model = itertools.count(), nn.Linear(4, 3, rng=0)
+
+        def loss(logits, labels):
+            return [nn.cross_entropy(logits, labels), (logits**2).mean()][next(steps) // 20 % 2]
+
+        return Learner(
+            (x, x[:, :3].argmax(1)), model, optim.SGD(model.parameters()), loss, batch_size=4, replay=replay
+        ).fit(2)["loss"]
+
+    x = rng.normal(size=(400, 4))
+    assert train(replay=True) == train(replay=False)
 
 
 class Meddle(Callback):

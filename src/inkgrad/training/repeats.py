@@ -17,7 +17,6 @@ from inkgrad.kernels.runtime import threads
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.module import map_outputs, outputs_in
 from inkgrad.ops.lookup import fault_error
-from inkgrad.ops.node import Node
 
 _FEW_STEPS = 20  # so few are long ones, and would lose more by moving between caches than overlapping gains
 
@@ -25,7 +24,7 @@ _FEW_STEPS = 20  # so few are long ones, and would lose more by moving between c
 class _Forward(NamedTuple):
     """All that decides a step, once its loss has been named."""
 
-    place: Node  # in the trie
+    place: list[Any]  # in the trie; which nodes are the results; and what was changed in place
     met: list[Any]
     optimizer: Any
 
@@ -69,14 +68,16 @@ class Repeats(Watcher):
         if self.waiting and self.overlaps and not threads.is_running():
             self.catch_up(wait=False)
 
-    def is_the_same_again(self, scheduled: bool) -> bool:
+    def is_the_same_again(self, results: list[Tensor], scheduled: bool) -> bool:
         trace = state.trace
         if self.optimizer is None or trace is None or self.programs or trace.walked:
             return False
+        place: list[Any] = [result.node for result in results]
+        place += trace.last, *[(id(tensor), tensor.node) for tensor, _ in trace.assigned]
         known, met, settings = self.forward, list(trace.met), self.optimizer.snapshot(scheduled)
-        same = known is not None and trace.last is known.place and settings == known.optimizer
+        same = known is not None and place == known.place and settings == known.optimizer
         if not (known and same and (met == known.met or all(map(self._is_equal, met, known.met)))):
-            self.naming = _Forward(trace.last, [None] * len(met), settings)
+            self.naming = _Forward(place, [None] * len(met), settings)
             return False
         trace.undo_assignments()  # of running averages, which the program will update
         return True

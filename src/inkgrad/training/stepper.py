@@ -70,10 +70,11 @@ class Stepper:
             loss = checked_loss(criterion(output, targets))
         if self.rates is not None and optimizer.lr != scheduled:
             repeats.optimizer = None  # the forward pass has set a rate of its own
-        if repeats.is_the_same_again(self.rates is not None):
+        outputs = [output] if type(output) is Tensor else [x for x in outputs_in(output) if isinstance(x, Tensor)]
+        if repeats.is_the_same_again([loss, *outputs], self.rates is not None):
             return None
         if not self.done:
-            health.check_broadcasting(loss, outputs_in(output))
+            health.check_broadcasting(loss, outputs)
         self._with_gradients = together(tape.backpropagate, loss, None)
         if self.rates is None or repeats.optimizer is None:
             optimizer.step()
