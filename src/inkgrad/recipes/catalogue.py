@@ -5,7 +5,7 @@ from functools import partial
 from inkgrad.errors import InkgradError
 from inkgrad.recipes import changes, networks
 from inkgrad.recipes.recipe import Recipe
-from inkgrad.training.optimizers import SGD, Adam, AdamW
+from inkgrad.training.optimizers import SGD, Adam, Muon
 from inkgrad.training.schedules import cosine, one_cycle
 
 simple = Recipe(network=networks.perceptron, hidden=(128,), optimizer=SGD, lr=0.1, epochs=20, batch_size=64)
@@ -43,9 +43,9 @@ fast = lenet.changed(network=networks.narrow, lr=0.03, epochs=1, min_samples=60_
 
 best = lenet.changed(
     network=networks.wide,
-    optimizer=partial(AdamW, betas=(0.9, 0.99), weight_decay=0.1, decay_biases=False),
+    optimizer=partial(Muon, betas=(0.9, 0.99), weight_decay=0.1, decay_biases=False),
     lr=4e-3,
-    epochs=24,
+    epochs=26,
     augment=changes.suited_to,
     min_samples=600_000,
 )

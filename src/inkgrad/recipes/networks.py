@@ -40,14 +40,17 @@ def narrow(task: Task, hidden: tuple[int, ...]) -> nn.Module:
 
 
 def wide(task: Task, hidden: tuple[int, ...]) -> nn.Module:
+    """On MNIST its images are 12 x 12 and then 4 x 4, which Winograd's squares fill exactly."""
     height, width, channels = task.image_shape(least=12)
+    margin = 2 if min(height, width) < 20 else 0
+    rows, columns = ((side + 2 * margin) // 4 - 3 for side in (height, width))
     return nn.Sequential(
         task.standardised(),
-        *_block(task, channels, 32, padding=1, pool=True),
+        *_block(task, channels, 32, size=5, padding=margin, pool=True),
         *_block(task, 32, 64, padding=1),
         *_block(task, 64, 64, padding=1, pool=True),
         *_block(task, 64, 128),
-        *_normalised_head(task, (height // 4 - 2) * (width // 4 - 2) * 128, hidden, dropout=0.2),
+        *_normalised_head(task, rows * columns * 128, hidden, dropout=0.2),
     )
 
 
