@@ -2,6 +2,8 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 project=$PWD
+version=$(<.python-version)
+python=python$version
 kept=${INKGRAD_CI_DOWNLOADS:-${XDG_CACHE_HOME:-$HOME/.cache}/inkgrad-ci}
 mkdir -p "$kept"
 scratch=$(mktemp -d)
@@ -25,7 +27,7 @@ foreign_python() {
     [ -e "$1/.complete" ] && return
     command -v micromamba >/dev/null || { echo "this needs micromamba on the PATH" >&2; exit 1; }
     rm -rf "$1"
-    micromamba create -q -y -p "$1" --platform "$2" -c conda-forge --no-pyc python=3.11 "${@:3}"
+    micromamba create -q -y -p "$1" --platform "$2" -c conda-forge --no-pyc "python=$version" "${@:3}"
     touch "$1/.complete"
 }
 
@@ -33,12 +35,12 @@ foreign_python() {
 foreign_packages() {
     local folder=$1
     shift
-    python3 -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")' \
+    $python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))["project"]["dependencies"], sep="\n")' \
         >"$scratch/requirements.txt"
     { cat "$scratch/requirements.txt"; echo "$@"; } >"$scratch/asked"
     cmp -s "$scratch/asked" "$folder/.asked" && return
     rm -rf "$folder"
-    python3 -m pip install --quiet --no-compile --target "$folder" --python-version 3.11 --only-binary :all: \
+    $python -m pip install --quiet --no-compile --target "$folder" --python-version "$version" --only-binary :all: \
         -r "$scratch/requirements.txt" "$@"
     cp "$scratch/asked" "$folder/.asked"
 }

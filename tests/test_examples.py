@@ -4,8 +4,8 @@ import runpy
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import pytest
+from onnx_runtime import onnx_session
 from PIL import Image
 
 import inkgrad
@@ -28,7 +28,7 @@ def test_an_example_runs_saves_and_exports(script, tmp_path, monkeypatch):
     x, model = samples[:5], inkgrad.load(f"{script.stem}.safetensors")
     expected = first(network(x if x.dtype.kind in "iu" else x.astype(np.float32))).data
     np.testing.assert_allclose(first(model.outputs(x)), expected, atol=1e-5)
-    session = onnxruntime.InferenceSession(inkgrad.onnx.to_onnx(model).SerializeToString())
+    session = onnx_session(inkgrad.onnx.to_onnx(model).SerializeToString())
     (given,) = session.get_inputs()
     exported = session.run(None, {given.name: x.astype(np.int64 if "int64" in given.type else np.float32)})[0]
     np.testing.assert_allclose(exported, expected, atol=1e-4)

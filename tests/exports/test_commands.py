@@ -4,8 +4,8 @@ import csv
 import io
 
 import numpy as np
-import onnxruntime
 import pytest
+from onnx_runtime import onnx_session
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -105,5 +105,5 @@ def test_no_command_replaces_a_file_without_force(tmp_path, command):
 
 def test_export_writes_a_file_that_onnx_runtime_runs(images):
     run("export", "model", "model.onnx")
-    logits, _ = onnxruntime.InferenceSession("model.onnx").run(None, {"input": images.astype(np.float32)})
+    logits, _ = onnx_session("model.onnx").run(None, {"input": images.astype(np.float32)})
     np.testing.assert_allclose(logits, np.eye(3)[ROWS], atol=1e-6)

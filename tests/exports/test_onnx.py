@@ -2,9 +2,9 @@ import json
 
 import numpy as np
 import onnx
-import onnxruntime
 import own_networks
 import pytest
+from onnx_runtime import onnx_session
 from scipy import special
 
 import inkgrad
@@ -54,7 +54,7 @@ def model_of(name):
 
 def session_of(proto):
     onnx.checker.check_model(proto, full_check=True)
-    return onnxruntime.InferenceSession(proto.SerializeToString(), providers=["CPUExecutionProvider"])
+    return onnx_session(proto.SerializeToString())
 
 
 @pytest.mark.parametrize("name", NETWORKS)
