@@ -225,3 +225,26 @@ def test_a_feature_that_happens_to_count_the_rows_of_a_new_file_is_used(tmp_path
 def test_no_row_is_cut_skipped_or_read_two_ways(load, content, message):
     with pytest.raises(DataError, match=message):
         load(content)
+
+
+@pytest.mark.parametrize(
+    "name, content, message",
+    [
+        ("labels.csv", b"file;text\na.png;04217\nb.png;12\n", r"\(file\) names picture files.*train reader"),
+        ("train.csv", b"image_id,label\na.JPG,cat\nb.JPG,dog\n", "names picture files.*a folder for each class"),
+        ("train.csv", b"name,age,label\nAl,3,cat\nBo,4,dog\n", r"\(name\) does not hold numbers.*head it 'id'"),
+        ("train.xlsx", b"PK\x03\x04", "is a workbook; save its sheet as 'CSV UTF-8'"),
+    ],
+)
+def test_what_is_no_table_of_samples_is_refused_with_a_remedy(tmp_path, name, content, message):
+    (tmp_path / name).write_bytes(content)
+    with pytest.raises(DataError, match=message):
+        datasets.inspect(tmp_path / name)
+
+
+def test_a_models_input_is_never_taken_for_the_label(tmp_path):
+    (file := tmp_path / "new.csv").write_text("y,heat\n95,20\n")
+    assert datasets.for_prediction(file, columns=("heat", "y")).x.tolist() == [[20, 95]]
+    file.write_text("heat,wet,wind\n20,95%,3\n")
+    with pytest.raises(DataError, match=r"row 2, column 2 \(wet\): '95%' is not a usable number"):
+        datasets.for_prediction(file, columns=("heat", "wet", "wind"))

@@ -136,3 +136,11 @@ def test_labels_as_people_save_them(labels, text):
 def test_a_label_is_never_cut(labels, text, message):
     with pytest.raises(DataError, match=message):
         labels(text)
+
+
+def test_names_in_another_encoding_are_refused_and_not_broken(tmp_path):
+    with pytest.raises(DataError, match="CSV UTF-8"):
+        read_roster("Name;ID\nZoë;2038\nAl;5596\n".encode("cp1252"))
+    (tmp_path / "labels.csv").write_text("file,text\nzoë.png,12\n", "cp1252")
+    with pytest.raises(DataError, match="CSV UTF-8"):
+        read_labels(tmp_path / "labels.csv")

@@ -19,6 +19,7 @@ class Dataset:
     """
 
     def __init__(self, x: Any, y: ArrayLike) -> None:
+        _require_one_target(x, y)
         targets = _numbers(y, "targets")
         self.y: NDArray[Any] = np.ascontiguousarray(targets, np.float32 if targets.dtype.kind == "f" else np.int64)
         columns = as_columns(x if _are_several(x, len(self.y)) or not isinstance(x, tuple) else list(x))
@@ -115,6 +116,16 @@ def as_columns(x: Any) -> tuple[NDArray[Any], ...]:
 
 def rows_of(x: Any, rows: Any) -> Any:
     return tuple(column[rows] for column in x) if isinstance(x, tuple) else x[rows]
+
+
+def _require_one_target(x: Any, y: Any) -> None:
+    parts = list(y.values()) if isinstance(y, dict) else y if isinstance(y, tuple | list) else ()
+    samples = getattr(x[0] if isinstance(x, tuple) and x else x, "shape", ())[:1]
+    if parts and samples != (len(parts),) and all(getattr(part, "shape", ())[:1] == samples != () for part in parts):
+        raise DataError(
+            f"the targets must be one array, not {len(parts)}; join them with np.column_stack, and take them apart "
+            "in your loss, as targets[:, 0] and targets[:, 1]"
+        )
 
 
 def _are_several(x: Any, samples: int) -> bool:

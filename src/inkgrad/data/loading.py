@@ -168,7 +168,7 @@ def _read(name: str, opened: Source, wanted: Collection[str], columns: Sequence[
         require_one_shape(inputs)
         for part, x in zip(parts, inputs, strict=True):
             require_finite(x, f"{part} sample")
-    return {part: samples._replace(x=x) for part, samples, x in zip(parts, found, inputs, strict=True)}
+    return {part: samples._replace(x=x, spare=()) for part, samples, x in zip(parts, found, inputs, strict=True)}
 
 
 def _labels(name: str, splits: dict[str, Samples]) -> dict[str, Labels]:

@@ -29,16 +29,17 @@ class Samples(NamedTuple):
     label_column: str = ""  # where they came from a table
     columns: tuple[str, ...] = ()  # the names of a table's inputs, unless they are numbered pixels
     left_out: tuple[str, ...] = ()  # a table's columns that are neither inputs nor the label
-    indexes: tuple[tuple[str, NDArray[Any]], ...] = ()  # those of them that count rows, with their values
+    # Each column that was taken for an index or the label: its name, what reads it as an input, and if it is the label.
+    spare: tuple[tuple[str, Callable[[], NDArray[Any]], bool], ...] = ()
 
     def with_columns(self, wanted: Sequence[str]) -> "Samples":
         """Put a table's columns in the order of `wanted`, where both have names."""
         if not (wanted and self.columns) or self.columns == tuple(wanted):
             return self
-        for name, values in self.indexes:  # a few rows of a feature can look like a count
+        for name, read, is_label in self.spare:  # a few rows of an input can look like a count, or like labels
             if name in wanted and name not in self.columns:
-                x = np.column_stack([self.x, values]).astype(np.float32)
-                return self._replace(x=x, columns=(*self.columns, name)).with_columns(wanted)
+                x, labels = np.hstack([self.x, read()]).astype(np.float32), None if is_label else self.labels
+                return self._replace(x=x, labels=labels, columns=(*self.columns, name)).with_columns(wanted)
         position = {name: column for column, name in enumerate(self.columns)}
         if odd := [name for name in wanted if name not in position]:
             raise DataError(f"a table lacks the column {odd[0]!r}, which the training data has")
@@ -87,7 +88,7 @@ def joined(parts: Sequence[Samples]) -> Samples:
         x=np.concatenate([part.x for part in parts]),
         labels=np.concatenate(labels) if labels else None,
         files=tuple(file for part in parts for file in part.files),
-        indexes=(),
+        spare=(),
     )
 
 

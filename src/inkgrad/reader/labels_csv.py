@@ -7,6 +7,7 @@ from inkgrad.data.tables.sheet import (
     HEAD_ROWS,
     Sheet,
     as_typed,
+    decoded,
     find_separator,
     parse_rows,
     require_not_rounded,
@@ -30,7 +31,7 @@ def read_labels(path: Path) -> list[tuple[str, list[str]]]:
     if not path.is_file():
         raise DataError(f"{path.parent} needs a labels.csv, with the columns file and text")
     with reading(path):
-        lines = text_lines(path.read_text("utf-8", errors="replace"))
+        lines = text_lines(decoded(path.read_bytes()))
         rows = list(parse_rows(lines, find_separator(lines[: 2 * HEAD_ROWS], ";\t,") or "|"))
         sheet = Sheet(rows[:HEAD_ROWS], is_label, _HEADINGS)
         names = [name.casefold() for name in sheet.names]

@@ -11,6 +11,7 @@ from inkgrad.data.tables.sheet import (
     Row,
     Sheet,
     as_typed,
+    decoded,
     find_separator,
     parse_rows,
     require_not_rounded,
@@ -107,7 +108,7 @@ def _from_bytes(content: bytes, column: str | None) -> Roster:
     if content.startswith(b"\xd0\xcf\x11\xe0"):
         raise DataError("it is an old .xls workbook, or has a password; save it as .xlsx or CSV")
     if not content.startswith(b"PK\x03\x04"):
-        return parse_roster(content.decode(errors="replace"), column)  # names in another encoding harm no number
+        return parse_roster(decoded(content), column)
     from inkgrad.data.tables.workbook import read_workbook
 
     sheets = read_workbook(content)

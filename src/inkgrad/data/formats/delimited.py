@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from inkgrad.data.formats.streams import reading, unpacked
 from inkgrad.data.source import Samples
 from inkgrad.data.tables.columns import LABEL_NAMES, Table, as_number, narrowed
-from inkgrad.data.tables.sheet import HEAD_ROWS, Row, Sheet, find_separator, parse_rows
+from inkgrad.data.tables.sheet import HEAD_ROWS, NOT_UTF_8, Row, Sheet, find_separator, parse_rows
 from inkgrad.errors import DataError
 
 BLOCK_CHARACTERS = 2**22
@@ -44,7 +44,7 @@ def read_csv(path: Path) -> Samples:
         try:
             return _Reader(path, text).samples()
         except UnicodeDecodeError as error:
-            raise DataError("it is not UTF-8 text; save it as 'CSV UTF-8'") from error
+            raise DataError(NOT_UTF_8) from error
 
 
 @contextmanager
@@ -66,6 +66,7 @@ class _Reader:
         first = [row.cells for row in itertools.islice(self._sheet.data(head), 5)]
         text_columns = _text_columns(first)
         self._table = Table(self._sheet.names, text_columns, lambda row: f"row {self._line_of(row)}")
+        self._table.require_no_pictures(first)
         self._table.require_numbers(text_columns)
         self._head = "".join(lines[self._sheet.lines_above :])
         self._cells = len(head[-1].cells) if first else 0  # with any empty ones after the last column

@@ -20,6 +20,7 @@ SUFFIXES = {
     "NumPy": (".npz", ".npy"),
     "pickle": (".pkl", ".pickle"),
 }
+WORKBOOK_SUFFIXES = ".xlsx", ".xlsm", ".xls", ".ods", ".numbers"
 SHARD_NUMBER = re.compile(r"\d+-of-\d+(-[0-9a-f]+)?|^\d{4,}|(?<=part)[-_.]?\d+")
 SEARCH_DEPTH = 2  # as far down as torchvision's MNIST/raw
 
@@ -58,6 +59,8 @@ def _open_file(path: Path) -> Source:
         return Source("picture", {"train": partial(folders.read_picture, path)})
     if start.startswith(b"\0\0") or idx.NAME.fullmatch(path.name):
         return idx.open_idx_file(path)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) and path.suffix.lower() in WORKBOOK_SUFFIXES:
+        raise DataError(f"{path} is a workbook; save its sheet as 'CSV UTF-8', and load that")
     if start.startswith(b"PK\x03\x04"):
         return arrays.open_npz(path)
     if start.startswith(b"\x93NUMPY"):

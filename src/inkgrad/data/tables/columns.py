@@ -8,6 +8,7 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Callable, Collection, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,7 @@ from numpy.typing import NDArray
 from inkgrad.data.formats.streams import require_within_limit
 from inkgrad.data.labels import unique
 from inkgrad.data.pixels import MIN_PIXELS, is_square
-from inkgrad.data.source import Samples, natural_order
+from inkgrad.data.source import IMAGE_SUFFIXES, Samples, natural_order
 from inkgrad.errors import DataError
 
 LABEL_NAMES = {"label", "labels", "class", "target", "digit"}
@@ -90,11 +91,10 @@ class Table:
             x, inputs, label = self._by_position(x, apart)
         keys = [name.lower() for name in self.names]
         are_pixels = len(inputs) >= MIN_PIXELS and len(set(_stems(keys, inputs).values())) == 1
-        indexes = {}
         for column in self._maybe_index:
-            if _is_index(keys[column], numbers := as_numbers(apart[column])):
-                indexes[column] = numbers
-            elif are_pixels and is_square(len(inputs)):
+            if _is_index(keys[column], as_numbers(apart[column])):
+                continue
+            if are_pixels and is_square(len(inputs)):
                 self._left_out.append(column)
             else:
                 at = sum(other < column for other in inputs)
@@ -109,7 +109,7 @@ class Table:
             x,
             columns=names if self._named and not are_pixels and x.ndim == 2 else (),
             left_out=tuple(map(self.column_name, sorted({*range(len(keys))} - {*inputs, label}))),
-            indexes=tuple((keys[c], values) for c, values in indexes.items() if np.isfinite(values).all()),
+            spare=tuple((keys[c], partial(self._as_input, c, apart[c]), c == label) for c in apart if c not in inputs),
         )
         if label is None or _is_blank(apart[label]):
             return samples
@@ -117,7 +117,20 @@ class Table:
 
     def require_numbers(self, text_columns: Collection[int]) -> None:
         for column in sorted(set(text_columns).intersection(self.inner)):
-            raise DataError(f"{self.column_name(column)} does not hold numbers, and is not the label")
+            raise DataError(
+                f"{self.column_name(column)} does not hold numbers, and is not the label; write plain numbers with no "
+                "% or unit, give each category a column of 0 and 1, or head it 'id' if it only names the rows"
+            )
+
+    def require_no_pictures(self, rows: Sequence[Sequence[str]]) -> None:
+        """Refuse a list of picture files with what is in each. Their names would pass for classes."""
+        for column in [*self._maybe_label, *self.inner] if self.inner else range(len(self.names)):
+            if rows and all(row[column].lower().endswith(tuple(IMAGE_SUFFIXES)) for row in rows):
+                raise DataError(
+                    f"{self.column_name(column)} names picture files, so this is no table of samples; to classify "
+                    "pictures, sort them into a folder for each class, or to tune the reader on a folder with a "
+                    "labels.csv, run: inkgrad train reader --data FOLDER"
+                )
 
     def column_name(self, column: int) -> str:
         return f"column {column + 1}" + (f" ({self.names[column]})" if self.names[column] else "")

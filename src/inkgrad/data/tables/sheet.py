@@ -16,6 +16,7 @@ from inkgrad.errors import DataError
 
 HEAD_ROWS = 30  # looked at to find the separator and the header
 SEPARATORS = ";\t|,"  # commas come last, since they can also be decimal marks
+NOT_UTF_8 = "it is not UTF-8 text; save it as 'CSV UTF-8'"
 _QUOTED = re.compile(r'"[^"]*"')
 _AS_TEXT = re.compile(r'="(.*)"|\'(.*)', re.DOTALL)
 ROUNDED = re.compile(r"-?[0-9]([.,][0-9]+)?[Ee]\+[0-9]+")
@@ -154,9 +155,16 @@ def parse_rows(lines: Iterable[str], separator: str | None, lines_before: int = 
         raise DataError(f"row {line} has a stray quote, or one that is never closed ({error})") from error
 
 
+def decoded(content: bytes) -> str:
+    try:
+        return content.decode()
+    except UnicodeDecodeError as error:
+        raise DataError(NOT_UTF_8) from error
+
+
 def text_lines(text: str) -> list[str]:
     if "\0" in text:
-        raise DataError("it is not UTF-8 text; save it as 'CSV UTF-8'")
+        raise DataError(NOT_UTF_8)
     return [line + "\n" for line in re.split(r"\r*\n|\r", text.removeprefix("\ufeff"))]
 
 
