@@ -144,6 +144,16 @@ def test_every_tensor_operation_agrees():
     agrees(network, *(np.random.default_rng(n).normal(size=(n, 3, 5, 4)).astype("f4") for n in (3, 1)))
 
 
+def test_tiny_numbers_and_nans_come_out_as_in_numpy():
+    x = np.random.default_rng(0).random((6, 19)).astype("f4")
+    session = session_of(to_onnx(inkgrad.Model(lambda x: (x.log1p(), x.max(1), x.min(1), x.argmax(1)), Inputs.of(x))))
+    x[range(4), [0, 3, 9, 18]], x[4, :5] = np.nan, [1e-9, -3e-7, 1e-3, -1, np.inf]
+    with np.errstate(divide="ignore"):
+        expected = np.log1p(x), x.max(1), x.min(1), x.argmax(1)
+    for got, right in zip(session.run(None, {"input": x}), expected, strict=True):
+        np.testing.assert_allclose(got, right, rtol=1e-5)
+
+
 def test_noise_is_drawn_afresh_by_the_runtime():
     session = session_of(to_onnx(inkgrad.Model(lambda x: x + inkgrad.randn(*x.shape), Inputs((50,)))))
     first, second = (session.run(None, {"input": np.zeros((200, 50), "f4")})[0] for _ in range(2))
@@ -165,7 +175,7 @@ def test_probabilities_have_the_temperature():
 
 def test_the_readers_network_takes_any_width():
     model = model_of("line reader")
-    x = np.random.default_rng(0).integers(0, 256, (2, 32, 90), np.uint8)
+    x = np.random.default_rng(0).integers(0, 256, (2, 32, 90, 4), np.uint8)
     logits, _ = session_of(to_onnx(model)).run(None, {"input": x.astype(np.float32)})
     with inkgrad.no_grad():
         np.testing.assert_allclose(logits, model.network(x).data, atol=1e-5, strict=True)

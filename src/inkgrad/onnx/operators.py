@@ -9,7 +9,7 @@ import numpy as np
 
 from inkgrad.onnx.builder import Builder, Value, constant
 from inkgrad.ops.elementwise import Elementwise
-from inkgrad.ops.node import BOOL, FLOAT32, FLOAT64, INT64, STORED, Node, float_type
+from inkgrad.ops.node import BOOL, FLOAT32, INT64, STORED, Node, float_type
 from inkgrad.saving.graph import Size, Step
 from inkgrad.saving.recorder import NoGraph
 
@@ -93,9 +93,21 @@ def _floats(b: Builder, x: Value) -> Value:
 
 _for("detach", "leaf", "labels", "mix", any_layout=True)(lambda b, x, *_: x)
 _for("cast", any_layout=True)(lambda b, x, dtype: b.cast(x, dtype))
-_for("log1p", any_layout=True)(lambda b, x: _apply(b, "log", _apply(b, "add", _floats(b, x), 1)))
 _for("constant")(lambda b, number, dtype: b.number(number, dtype))
 _for("uniform")(lambda b, stream, places: b.node("RandomUniformLike", b.cast(places, FLOAT32)))
+
+
+@_for("log1p", any_layout=True)
+def _log1p(b: Builder, x: Value) -> Value:
+    """log(u) - (u - 1 - x) / u, for u = 1 + x. The second term gives back what rounding u has lost."""
+    u = _apply(b, "add", x := _floats(b, x), 1)
+    lost = _apply(b, "truediv", _apply(b, "sub", _apply(b, "sub", u, 1), x), u)  # NaN at -1 and at infinity
+    return _apply(b, "sub", _apply(b, "log", u), _unless_nan(b, lost, lost, 0))
+
+
+def _unless_nan(b: Builder, x: Value, usual: Any, otherwise: Any) -> Value:
+    choices = (each if isinstance(each, Value) else constant(each, x.dtype) for each in (usual, otherwise))
+    return _apply(b, "where", _apply(b, "equal", x, x), *choices)
 
 
 @_for("gelu", any_layout=True)
@@ -227,21 +239,19 @@ def _reduce(operator: str, b: Builder, x: Value, axes: Any, keepdims: bool) -> V
     return b.cast(y, given) if operator == "ReduceMax" else y
 
 
-for _name in ("sum", "mean", "max"):
+@_for("max", any_layout=True)
+def _max(b: Builder, x: Value, *how: Any) -> Value:
+    """ReduceMax may pass over a NaN, but a sum does not."""
+    top = _reduce("ReduceMax", b, x, *how)
+    return _apply(b, "add", top, _reduce("ReduceSum", b, _unless_nan(b, x, 0, x), *how)) if x.dtype.kind == "f" else top
+
+
+for _name in ("sum", "mean"):
     _for(_name, any_layout=True)(functools.partial(_reduce, f"Reduce{_name.capitalize()}"))
 _for("softmax")(lambda b, x, axis: b.node("Softmax", _floats(b, x), axis=axis))
 _for("log_softmax")(lambda b, x, axis: b.node("LogSoftmax", _floats(b, x), axis=axis))
 _for("cumsum")(lambda b, x, axis: b.node("CumSum", x, axis))
 _for("descending_order")(lambda b, x: b.node("TopK", x, b.length(x, -1), dtype=INT64))
-
-
-@_for("argmax")
-def _argmax(b: Builder, x: Value, axis: int | None, keepdims: bool) -> Value:
-    along = b.cast(x if axis is not None else _reshape(b, x, [-1]), x.dtype if x.dtype.kind == "f" else FLOAT64)
-    y = b.node(
-        "ArgMax", along, rank=along.rank - (not keepdims), dtype=INT64, axis=axis or 0, keepdims=int(bool(keepdims))
-    )
-    return _reshape(b, y, [1] * x.rank) if keepdims and axis is None else y
 
 
 # Products and images
