@@ -1,10 +1,13 @@
 """A network of the user's own opens with no code, or says why it cannot."""
 
+import collections
 import copy
+import dataclasses
 import json
 import pickle
 import random
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -219,6 +222,10 @@ def remembers(self, x):
         (lambda self, x: x.relu() if len(x) > 100 else x, "other steps"),
         (lambda self, x: x.relu() if len(x) == 1 else x, "other steps"),
         (lambda self, x: x * min(len(x), 8), "not simply with a size"),
+        (lambda self, x: x * min(len(x), 512), "not simply with a size"),
+        (lambda self, x: x.relu() if len(x) % 8 == 0 else x, "other steps"),
+        (lambda self, x: x * (2 if x.shape[0] == 32 else 1), "not simply with a size"),
+        (lambda self, x: x.relu()[0] if len(x) == 1 else x, "other steps"),
     ],
 )
 def test_what_no_graph_describes_says_why_and_needs_its_code(change, why, path):
@@ -233,6 +240,72 @@ def test_what_no_graph_describes_says_why_and_needs_its_code(change, why, path):
         inkgrad.load(path)
     loaded = inkgrad.load(path, network=nn.Sequential(Odd(change))).network
     np.testing.assert_array_equal(loaded[0].linear.weight.data, network.linear.weight.data)
+
+
+def test_a_rule_on_the_users_own_batch_size_is_seen(path):
+    network = Odd(lambda self, x: x.relu() if len(x) == self.calls else x)
+    network.calls = 37
+    with pytest.warns(UserWarning, match="other steps"):
+        inkgrad.save(network, path, np.ones((37, 4)))
+    with pytest.warns(UserWarning, match="other steps"):
+        Learner((X, np.arange(6) % 4), network, optim.SGD(network.parameters()), batch_size=37).save(path)
+
+
+@dataclasses.dataclass(slots=True)
+class Pair:
+    first: nn.Module
+    values: nn.Module
+
+
+class Held(nn.Module):
+    def __init__(self, hold, take):
+        inkgrad.seed(0)
+        self.parts, self.take = hold(nn.Linear(4, 4), nn.BatchNorm(4)), take
+
+    def forward(self, x):
+        first, second = self.take(self.parts)
+        return second(first(x))
+
+
+HOLDERS = {
+    "namespace": (lambda a, b: SimpleNamespace(first=a, more=[b]), lambda parts: (parts.first, parts.more[0])),
+    "dataclass": (Pair, lambda parts: (parts.first, parts.values)),
+    "deque": (lambda *layers: collections.deque(layers), tuple),
+    "mapping": (lambda a, b: collections.UserDict(a=a, b=b), lambda parts: parts.values()),
+}
+
+
+@pytest.mark.parametrize("kind", HOLDERS)
+def test_layers_in_a_plain_holder_train_and_are_saved_as_those_in_a_list(kind, path):
+    def trained(network):
+        optimizer, callbacks = optim.SGD(network.parameters()), [Checkpoint(path)]
+        fitted(Learner((X, np.arange(6) % 4), network, optimizer, callbacks=callbacks), 2)
+        return network
+
+    expected, network = called(trained(Held(lambda *layers: list(layers), tuple)), X), trained(Held(*HOLDERS[kind]))
+    for each in (network, inkgrad.load(path).network, inkgrad.load(path, network=Held(*HOLDERS[kind])).network):
+        np.testing.assert_equal(called(each, X), expected)
+        assert len(each.parameters()) == 4 and "BatchNorm" in repr(each)
+
+
+def test_predictions_follow_a_layer_that_is_replaced_in_its_holder(path):
+    model = reopened(Held(*HOLDERS["dataclass"]), path, X)
+    model.predict(X)
+    model.network.parts.values = nn.ReLU()
+    np.testing.assert_equal(model.predict(X), np.maximum(called(model.network.parts.first, X)[0], 0))
+    model = reopened(Held(*HOLDERS["deque"]), path, X)
+    model.network.parts = collections.deque(model.network.parts)
+    model.predict(X)
+    model.network.parts[1] = nn.ReLU()
+    np.testing.assert_equal(model.predict(X), np.maximum(called(model.network.parts[0], X)[0], 0))
+
+
+def test_a_set_of_layers_is_refused_and_a_networks_owner_is_no_part_of_it(path):
+    with pytest.raises(InkgradError, match=r"Held\.parts is a set"):
+        Held(lambda *layers: set(layers), tuple).parameters()
+    network = Held(*HOLDERS["deque"])
+    network.frozen, network.trainer = {network.parts[0]}, SimpleNamespace(own=network, critic=nn.Linear(4, 1))
+    assert len(network.parameters()) == len(reopened(network, path, X).network.parameters()) == 4
 
 
 @pytest.mark.parametrize("name", ["resnet", "vae"])

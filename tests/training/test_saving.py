@@ -211,6 +211,75 @@ def test_resuming_with_other_settings_or_data_is_refused(digits, path):
         plain(Data(digits.valid)).fit(resume=path)
 
 
+class Each(Callback):
+    """Calls `change(self, learner)` after each epoch."""
+
+    def __init__(self, change, **held):
+        vars(self).update(held, change=change)
+
+    def after_epoch(self, learner):
+        self.change(self, learner)
+
+
+def resumes_exactly(script, cut):
+    expected = script()
+    with pytest.raises(KeyboardInterrupt):
+        script(Interrupt(cut))
+    assert script(resume=True) == expected
+
+
+def prunes(self, learner):
+    self.mask.flat[learner.step // 2] = 0
+
+
+def replaces(self, learner):
+    self.mask, self.weights, self.rows = self.mask / 2, self.weights + 1, self.rows + 1
+
+
+@pytest.mark.parametrize("change", [prunes, replaces])
+def test_an_array_that_others_hold_too_is_filled_unless_the_run_had_replaced_it(path, change):
+    def script(*extra, resume=False):
+        x, mask, w = TABLE[0].astype("f4"), np.ones((3, 2), "f4"), Tensor(np.eye(3, 2, dtype="f4"), requires_grad=True)
+        callbacks = [Each(change, mask=mask, weights=w.data, rows=x[:2]), Checkpoint(path), *extra]
+        learner = Learner((x, TABLE[1]), lambda x: x @ (w * mask), optim.SGD([w]), batch_size=4, callbacks=callbacks)
+        return bits(fitted(learner, 4, resume=path if resume else None)), mask.tolist(), x.tolist()
+
+    resumes_exactly(script, 5)
+
+
+def changes_settings(self, learner):
+    learner.optimizer.weight_decay += 0.01
+    learner.optimizer.param_groups[1]["lr"] *= 0.5
+    learner.optimizer.lr *= 0.9
+    learner.loss.label_smoothing += 0.05
+    learner.batch_size, learner.shuffle = 12 - learner.batch_size, not learner.shuffle
+
+
+def grouped_learner(*callbacks, weight_decay=0.0):
+    inkgrad.seed(0)
+    layer = nn.Linear(3, 2)
+    optimizer = optim.SGD([{"params": [layer.weight]}, {"params": [layer.bias], "lr": 0.2}], 0.1, 0.5, weight_decay)
+    return Learner(TABLE, layer, optimizer, batch_size=4, callbacks=[Each(changes_settings), *callbacks])
+
+
+@pytest.mark.parametrize("cut", [3, 8])
+def test_settings_that_a_callback_changed_are_resumed_as_they_had_become(path, cut):
+    def script(*extra, resume=False):
+        learner, earlier = grouped_learner(Checkpoint(path), *extra), path if resume else None
+        learner.fit(3, resume=earlier)
+        return bits(fitted(learner, 3, resume=earlier)), learner.batch_size, learner.optimizer.lr
+
+    resumes_exactly(script, cut)
+    with pytest.raises(InkgradError, match=r"'weight_decay': 0\.0,.*not .*'weight_decay': 0\.5"):
+        grouped_learner(weight_decay=0.5).fit(3, resume=path)
+
+
+def test_a_loss_that_a_callback_replaced_by_another_kind_is_not_resumed_in_silence(path):
+    small_learner(Each(lambda _, learner: setattr(learner, "loss", nn.NLLLoss())), Checkpoint(path)).fit(1)
+    with pytest.raises(InkgradError, match=r"had come to loss .*NLLLoss"):
+        small_learner().fit(1, resume=path)
+
+
 @dataclasses.dataclass(slots=True)
 class Tally:
     steps: int = 0

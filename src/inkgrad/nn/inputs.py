@@ -11,6 +11,7 @@ from inkgrad.kernels.runtime.memory import Array
 
 MAX_INPUT_SIZE = 1 << 22  # numbers in one sample
 FAR = float(np.finfo(np.float32).max)
+_PASS_NUMBERS, _PASS_ROWS = 400_000, 512  # the most in one pass of `predict`, so that its memory stays flat
 _DTYPES = "float32", "uint8", "int64", "bool"
 
 
@@ -33,6 +34,7 @@ class Inputs:
     limits: Limits = field(default_factory=Limits)
     dtype: str = "float32"  # as the network got them in training; or "uint8", "int64" or "bool"
     others: tuple["Inputs", ...] = ()  # of a network that takes several, those after the first
+    batch_size: int = field(default=1, compare=False)  # at which the user calls the network; no file holds it
 
     def __post_init__(self) -> None:
         whole = all(type(size) is int and size > 0 for size in self.shape)
@@ -58,7 +60,7 @@ class Inputs:
             return cls(x.shape[1:], *((0.0, 1.0) if 0 <= low <= high <= 1 else (low, high)), dtype=_type_of(x))
 
         first, *others = map(described, example)
-        return replace(first, others=tuple(others))
+        return replace(first, others=tuple(others), batch_size=len(example[0]))
 
     @classmethod
     def from_header(cls, facts: dict[str, Any]) -> "Inputs":
@@ -68,15 +70,16 @@ class Inputs:
         return cls(tuple(facts["shape"]), float(facts["low"]), float(facts["high"]), limits, dtype, others)
 
     def header(self) -> dict[str, Any]:
-        return {**vars(self), "limits": self.limits._asdict(), "others": [each.header() for each in self.others]}
+        facts = {name: value for name, value in vars(self).items() if name != "batch_size"}
+        return {**facts, "limits": self.limits._asdict(), "others": [each.header() for each in self.others]}
 
     @property
     def each(self) -> tuple["Inputs", ...]:
         return self, *self.others
 
     def sample(self) -> tuple[tuple[tuple[int, ...], np.dtype[Any]], ...]:
-        """The shape and type of each input, in a batch of one."""
-        return tuple(((1, *each.shape), np.dtype(each.dtype)) for each in self.each)
+        """The shape and type of each input, in a batch of `batch_size`."""
+        return tuple(((self.batch_size, *each.shape), np.dtype(each.dtype)) for each in self.each)
 
     def batches(self, values: Any) -> tuple[list[Array], bool]:
         """`batch` for each input. Several come as a tuple."""
@@ -164,6 +167,11 @@ class Inputs:
         """The same sample, perhaps flattened or with axes of size 1."""
         ours, theirs = ([size for size in sizes if size != 1] for sizes in (self.shape, shape))
         return ours == theirs or (math.prod(ours) == math.prod(theirs) and 1 in (len(ours), len(theirs)))
+
+
+def rows_in_a_pass(numbers: int) -> int:
+    """How many samples of so many numbers `predict` gives the network at a time."""
+    return max(1, min(_PASS_ROWS, _PASS_NUMBERS // numbers))
 
 
 def _type_of(x: Array) -> str:

@@ -3,17 +3,22 @@
 import inspect
 import reprlib
 import textwrap
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, Self
 
 import numpy as np
 
 from inkgrad.autograd.tensor import Tensor, as_tensor
 from inkgrad.autograd.trace import state, together
+from inkgrad.errors import InkgradError
 from inkgrad.kernels.runtime.memory import Array, aligned
 from inkgrad.nn import habits
+from inkgrad.nn.holders import SEQUENCES, contents, is_holder
 
 _SEQUENCES = tuple, list
+_CONTAINERS, _SETS = (dict, *SEQUENCES), (set, frozenset)
+_PLAIN = {int, float, bool, str, type(None)}
 
 
 class Parameter(Tensor):
@@ -27,7 +32,7 @@ class Parameter(Tensor):
 class Module:
     """A layer or a network. Write `forward`; the gradient follows from the operations in it.
 
-    Tensors, arrays and modules in its attributes, or in lists and dicts there, are found and saved.
+    Tensors, arrays and modules in its attributes, or in lists, dicts and plain objects there, are found and saved.
     """
 
     def forward(self, *inputs: Any, **options: Any) -> Any:
@@ -76,7 +81,7 @@ class Module:
     @reprlib.recursive_repr()
     def __repr__(self) -> str:
         settings = ", ".join(f"{name}={value}" for name, value in self.settings().items())
-        held = [(name, part) for key, value in vars(self).items() for name, part in _outermost(value, key)]
+        held = [(name, part) for key, value in vars(self).items() for name, part in _shown(value, key, (id(self),))]
         children = [f"{name}={part!r}" for name, part in held if isinstance(part, Module)]
         if not is_library(self, alone=True):
             children += [f"{name}=Parameter{part.shape}" for name, part in held if isinstance(part, Parameter)]
@@ -105,7 +110,10 @@ def is_library(thing: Any, alone: bool = False, loaded: bool = False) -> bool:
     if any(callable(part) and hasattr(type(thing), name) for name, part in parts.items()):  # a method was replaced
         return False
     held = (part for _, part in _outermost(parts, ""))
-    return alone or all(is_library(part, loaded=loaded) for part in held if callable(part))
+    # What a deque or a plain object holds can be replaced with no sign of it on the layer.
+    return alone or all(
+        is_library(part, loaded=loaded) for part in held if callable(part) or isinstance(part, deque) or is_holder(part)
+    )
 
 
 def map_outputs(function: Callable[[Any], Any], outputs: Any) -> Any:
@@ -138,23 +146,73 @@ def _outermost(part: Any, name: str) -> Iterator[tuple[str, Any]]:
         yield name, part
 
 
-def walk(part: Any, name: str = "", above: tuple[int, ...] = ()) -> Iterator[tuple[str, Any]]:
-    """Every module, tensor and array in `part`, with a name such as "layers.1.weight"."""
-    if id(part) in above:
-        return
-    # A tensor with a node is something that a layer kept from its last call, such as its activations.
-    if (
-        isinstance(part, Module)
-        or (isinstance(part, Tensor) and not part.has_history)
-        or (isinstance(part, np.ndarray) and part.dtype.kind in "biuf")
-    ):
+def _shown(part: Any, name: str, above: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
+    """The outermost layers and tensors in it, named as Python would reach them."""
+    if isinstance(part, Module | Tensor):
         yield name, part
-    children: Any = ()
+    elif id(part) not in above:
+        for key, child in children(part, above):
+            step = f"[{key!r}]" if isinstance(part, _CONTAINERS) else f".{key}"
+            yield from _shown(child, name + step, (*above, id(part)))
+
+
+def walk(part: Any, name: str = "", above: tuple[int, ...] = (), *, holders: bool = True) -> Iterator[tuple[str, Any]]:
+    """Every module, tensor and array in `part`, with a name such as "layers.1.weight".
+
+    Without `holders` it follows only modules, dicts, lists and tuples, as format 1 did.
+    """
+    found, sets = set(), []
+
+    def visit(part: Any, name: str, above: tuple[int, ...]) -> Iterator[tuple[str, Any]]:
+        # A tensor with a node is something that a layer kept from its last call, such as its activations.
+        if (
+            isinstance(part, Module)
+            or (isinstance(part, Tensor) and not part.has_history)
+            or (isinstance(part, np.ndarray) and part.dtype.kind in "biuf")
+        ):
+            found.add(id(part))
+            yield name, part
+        elif isinstance(part, _SETS):
+            sets.append((name, part))
+        for key, child in children(part, above) if holders or isinstance(part, Module | dict | list | tuple) else ():
+            if type(child) not in _PLAIN and id(child) not in above and child is not part:
+                yield from visit(child, f"{name}.{key}" if name else str(key), (*above, id(part)))
+
+    yield from visit(part, name, above)
+    for where, members in sets if isinstance(part, Module) and not above else ():
+        if any(_learns(member) and id(member) not in found for member in members):
+            raise InkgradError(
+                f"{type(part).__name__}.{where} is a set, which has no order by which to train and save the layers "
+                "in it; keep them in a list or a dict"
+            )
+
+
+def children(part: Any, above: tuple[int, ...] = ()) -> Iterable[tuple[Any, Any]]:
+    """What `walk` finds straight inside it. `above` has the ids of all that `walk` passed on its way here."""
     if isinstance(part, Module):
-        children = vars(part).items()
-    elif isinstance(part, dict):
-        children = part.items()
-    elif isinstance(part, list | tuple):
-        children = enumerate(part)
-    for key, child in children:
-        yield from walk(child, f"{name}.{key}" if name else str(key), (*above, id(part)))
+        return vars(part).items()
+    if isinstance(part, Tensor):
+        return ()
+    return contents(part) if isinstance(part, _CONTAINERS) or (is_holder(part) and _holds_parts(part, above)) else ()
+
+
+def _holds_parts(holder: Any, above: tuple[int, ...]) -> bool:
+    """Whether it holds a layer or a learned tensor. One that holds the network too, as a trainer does, is no part."""
+    queue, seen, holds = [holder], {id(holder)}, False
+    for thing in queue:
+        for child in thing if isinstance(thing, _SETS) else (child for _, child in contents(thing)):
+            if type(child) in _PLAIN or id(child) in seen:
+                continue
+            seen.add(id(child))
+            if isinstance(child, Module) and id(child) in above:
+                return False
+            if _learns(child):
+                holds = True
+            elif isinstance(child, _CONTAINERS + _SETS) or is_holder(child):
+                queue.append(child)
+    return holds
+
+
+def _learns(part: Any) -> bool:
+    is_learned = isinstance(part, Tensor) and part.requires_grad and not part.has_history
+    return is_learned or isinstance(part, Module | Parameter)

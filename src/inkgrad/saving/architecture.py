@@ -13,7 +13,8 @@ from inkgrad.autograd.tensor import Tensor
 from inkgrad.errors import ModelFileError
 from inkgrad.kernels.runtime.memory import Array, aligned
 from inkgrad.nn.allowance import allowing
-from inkgrad.nn.module import Module, Parameter, is_library, walk
+from inkgrad.nn.holders import SEQUENCES
+from inkgrad.nn.module import Module, Parameter, children, is_library, walk
 from inkgrad.ops.node import STORED, Node
 from inkgrad.saving import graph as graphs
 from inkgrad.saving.fitting import fit
@@ -41,6 +42,7 @@ class Description:
         self._tied: dict[str, str] = {}
         self._frozen: list[str] = []
         self._transient: set[str] = set()
+        self._above: tuple[int, ...] = ()  # the ids of what holds the part being described
         try:
             if not self._is_whole(network):
                 with Recorder(network) as recorder:
@@ -109,20 +111,30 @@ class Description:
         """None for a part that holds nothing."""
         if name in self._transient:
             return None
-        if is_layer or isinstance(part, Module):
+        if is_layer := is_layer or isinstance(part, Module):
             if id(part) in self._layers:
                 return {"type": "same", "as": self._layers[id(part)]}
             self._layers[id(part)] = name
-            return self._describe_layer(part, name)
-        if next(walk(part), None) is None:
+        elif id(part) in self._above or not any(walk(part, above=self._above)):
             return None
+        above, self._above = self._above, (*self._above, id(part))
+        try:
+            return self._describe_layer(part, name) if is_layer else self._describe_held(part, name)
+        finally:
+            self._above = above
+
+    def _describe_held(self, part: Any, name: str) -> dict[str, Any]:
+        """A plain object that holds layers becomes a layer with no graph."""
         if isinstance(part, Tensor | np.ndarray):
             self._keep_all(part, name)
             learns = isinstance(part, Parameter) or getattr(part, "requires_grad", False)
             return {"type": "Parameter" if learns else "Tensor" if isinstance(part, Tensor) else "array"}
         if isinstance(part, dict):
             return {"type": "dict", "parts": self._describe_items(part, name)}
-        return {"type": "list", "parts": [self._describe(item, _joined(name, i)) for i, item in enumerate(part)]}
+        if isinstance(part, SEQUENCES):
+            return {"type": "list", "parts": [self._describe(item, _joined(name, i)) for i, item in enumerate(part)]}
+        parts = {key: item for key, item in children(part) if not hasattr(Traced, key)}
+        return {"type": "traced", "name": name_of(part), "parts": self._describe_items(parts, name), "graphs": {}}
 
     def _describe_items(self, items: dict[Any, Any], name: str) -> list[Any]:
         described = ([_key(key), self._describe(item, _joined(name, key))] for key, item in items.items())
@@ -143,7 +155,7 @@ class Description:
             for key, part in held.items()
             if _joined(name, key) not in self._transient and not hasattr(Traced, key)
         }
-        places = {id(part): (path, part) for path, part in reversed(list(_paths(parts, (), {id(layer)})))}
+        places = {id(part): (path, part) for path, part in reversed(list(_paths(parts, (), self._above)))}
         captured = parts[CAPTURED] = list(parts.get(CAPTURED, ()))
 
         def located(step: Step) -> Step:
@@ -262,7 +274,7 @@ class _Builder:
     def library_layer(self, kind: str, settings: dict[str, Any], name: str) -> Module:
         with allowing(self.numbers[name]):
             layer = self.layers[name] = _made(kind, settings)
-        for path, part in _paths(vars(layer), (), set()):
+        for path, part in _paths(vars(layer), (), ()):
             if not isinstance(part, Module):
                 check_fit(full := _joined(name, ".".join(map(str, path))), self.saved.get(full), part)
                 holder = part_at(layer, path[:-1])
@@ -325,17 +337,15 @@ def _is_stored(node: Node) -> bool:
     return STORED.get(node.op.name) is node.op
 
 
-def _paths(part: Any, path: Path, above: set[int]) -> Iterator[tuple[Path, Any]]:
+def _paths(part: Any, path: Path, above: tuple[int, ...]) -> Iterator[tuple[Path, Any]]:
     """As `walk`, with the keys that lead to each part."""
     if id(part) in above:
         return
     if isinstance(part, Module | Tensor | np.ndarray) and any(walk(part)):
         yield path, part
-    items = (
-        vars(part) if isinstance(part, Module) else dict(enumerate(part)) if isinstance(part, list | tuple) else part
-    )
-    for key, child in list(items.items()) if isinstance(items, dict) else ():
-        yield from _paths(child, (*path, _key(key)), above | {id(part)})
+    for key, child in list(children(part, above)):
+        if isinstance(part, (dict, *SEQUENCES)) or not hasattr(Traced, key):
+            yield from _paths(child, (*path, _key(key)), (*above, id(part)))
 
 
 def _key(key: Any) -> int | str:

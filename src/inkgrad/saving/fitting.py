@@ -15,10 +15,9 @@ from inkgrad.ops.movement import EXPAND, SLICE
 from inkgrad.ops.node import Op
 from inkgrad.saving.graph import Graph, Ref, Size, Step
 from inkgrad.saving.listing import Listing
-from inkgrad.saving.recorder import NoGraph
+from inkgrad.saving.recorder import DIFFERS, NoGraph
 
 Series = tuple[Any, ...]  # one number, in each listing
-_DIFFERS = "takes other steps from one call or batch size to the next"
 _MOST_AXES = 24  # whose products are tried
 
 
@@ -32,7 +31,7 @@ class _Fit:
     def __init__(self, listings: Sequence[Listing], tables: Sequence[Array]) -> None:
         first = listings[0]
         if any(len(other.steps) != len(first.steps) or other.arguments != first.arguments for other in listings):
-            raise NoGraph(_DIFFERS)
+            raise NoGraph(DIFFERS)
         self.listings, self.tables, self.steps = listings, tables, list[Step]()
         self.axes: dict[Series, tuple[int, int]] = {}  # the first (tensor, axis) with each series of sizes
         self.formulas: dict[Any, Size] = {}
@@ -46,7 +45,7 @@ class _Fit:
         """Learn a tensor's sizes. Each is fixed, or equal to an earlier one, or new."""
         shapes = [listing.nodes[number].shape for listing in self.listings]
         if len(set(map(len, shapes))) > 1:
-            raise NoGraph(_DIFFERS)
+            raise NoGraph(DIFFERS)
         sizes: list[int | Size | None] = []
         for axis, series in enumerate(zip(*shapes, strict=True)):
             if len(set(series)) == 1:
@@ -61,7 +60,7 @@ class _Fit:
         for step in steps:
             same = step.what == first.what if isinstance(step.what, str) else step.what is first.what
             if not same or (step.kind, step.results, step.no_grad) != (first.kind, first.results, first.no_grad):
-                raise NoGraph(_DIFFERS)
+                raise NoGraph(DIFFERS)
         if first.kind == "array":
             self.array([step.arguments[0] for step in steps], first.results)
         else:
@@ -81,7 +80,7 @@ class _Fit:
         if not isinstance(first, tuple | list | dict) or any(
             type(x) is not type(first) or len(x) != len(first) for x in things
         ):
-            raise NoGraph(_DIFFERS)
+            raise NoGraph(DIFFERS)
         if isinstance(first, dict):
             return dict(self.merged([tuple(thing.items()) for thing in things]))
         parts = [self.merged(each, rounded) for each in zip(*things, strict=True)]
@@ -134,7 +133,7 @@ class _Fit:
     def array(self, arrays: list[Array], results: tuple[int, ...]) -> None:
         first = arrays[0]
         if any((array.ndim, array.dtype) != (first.ndim, first.dtype) for array in arrays):
-            raise NoGraph(_DIFFERS)
+            raise NoGraph(DIFFERS)
         shape = self.merged([array.shape for array in arrays])
         free = [axis for axis, size in enumerate(shape) if isinstance(size, Size)]
         largest = max(arrays, key=lambda array: min((array.shape[axis] for axis in free), default=0))

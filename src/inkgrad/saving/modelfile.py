@@ -21,6 +21,7 @@ from inkgrad.nn.module import Module, walk
 from inkgrad.ops.node import ancestors
 from inkgrad.saving.architecture import CAPTURED, check_fit, is_within, weights
 from inkgrad.saving.graph import MALFORMED
+from inkgrad.saving.probing import sized
 from inkgrad.saving.recorder import Named, Probe, Recorder, nodes_in
 
 FORMAT_VERSION = 2
@@ -63,6 +64,12 @@ def read(path: PathLike) -> tuple[dict[str, Any], dict[str, Array]]:
     return header, arrays
 
 
+def is_model_file(path: Path) -> bool:
+    """By its first bytes, so that a damaged one counts: the length of a header, and then JSON."""
+    with path.open("rb") as file:
+        return file.read(10)[5:] == b'\0\0\0{"'
+
+
 @contextlib.contextmanager
 def blaming(path: PathLike, what: str) -> Iterator[None]:
     """Whatever a file's contents raise in this block becomes one line that names the file."""
@@ -80,6 +87,8 @@ def fill(network: Any, header: dict[str, Any], arrays: dict[str, Array], only_pa
         raise InkgradError("network= takes an nn.Module; for a plain function, nn.Function(function, tensors)")
     saved, learned = weights(header, arrays), set(map(id, network.parameters()))
     parts = {name: part for name, part in walk(network) if not isinstance(part, Module)}
+    if header["format_version"] == 1:  # which did not look inside plain objects
+        parts = {name: parts[name] for name, _ in walk(network, holders=False) if name in parts}
     if only_parameters:
         fitting = {name for name, part in parts.items() if name in saved and saved[name].shape == part.shape}
         wanted = fitting | {name for name, part in parts.items() if id(part) in learned}
@@ -95,7 +104,7 @@ def fill(network: Any, header: dict[str, Any], arrays: dict[str, Array], only_pa
 def rehearse(network: Module, sample: Probe) -> Shape:
     """Put a network from a file through every shape rule, with no arithmetic. Returns its first output's shape."""
     with Recorder(network) as recorder:
-        calls = [recorder.hear(sample, training) for training in (False, True)]
+        calls = [recorder.hear(sized(sample, 1), training) for training in (False, True)]
     named = [
         event.node for outer in calls for call in outer.calls() for event in call.inner if isinstance(event, Named)
     ]

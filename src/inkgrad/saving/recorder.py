@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import gc
 import random
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,7 @@ from inkgrad.saving.snapshot import Snapshot
 
 Probe = tuple[tuple[Shape, Type], ...]  # a batch of each input
 STREAM = "_stream"  # the operation that begins each random draw
+DIFFERS = "takes other steps from one call or batch size to the next"
 _ENGINE = tuple(str(Path(__file__).parents[1] / folder) for folder in ("autograd", "nn", "ops", "saving"))
 
 
@@ -81,9 +83,13 @@ class Recorder:
                 array = np.asarray(tensor._array, order="C") if known is None else known.array
                 value = holding(array, tensor.requires_grad)  # type: ignore[arg-type]
                 tensor._value, self.owners[value] = value, tensor
+        self._collects = gc.isenabled()
+        gc.disable()  # it would search the growing graphs over and over
         return self
 
     def __exit__(self, *error: object) -> None:
+        if self._collects:
+            gc.enable()
         for tensor, attributes in self._tensors:
             tensor.__dict__ = attributes
 

@@ -4,7 +4,6 @@ import dis
 import functools
 import operator
 import random
-import sys
 import types
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -13,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from inkgrad.autograd.tensor import Tensor
+from inkgrad.nn.holders import attributes, is_holder, is_users
 from inkgrad.nn.module import Module
 
 Chance = np.random.Generator | np.random.RandomState | random.Random
@@ -90,8 +90,18 @@ class Snapshot:
                 keys = [key for key in vars(thing) if key == "__call__" or not key.startswith("__")]
                 yield from self._named(vars(thing), keys, functools.partial(setattr, thing))
                 yield name, thing.__bases__
-        elif hasattr(thing, "__dict__") and _has_state(thing):
-            yield from ((type(thing).__name__, vars(thing)), (name, type(thing)))
+        elif _has_state(thing):
+            own = getattr(thing, "__dict__", {})
+            yield from ((type(thing).__name__, own), (name, type(thing)))
+            for key in [key for key in attributes(thing) if key not in own]:  # slots
+                get, put = (
+                    functools.partial(getattr, thing, key, None),
+                    functools.partial(object.__setattr__, thing, key),
+                )
+                self._watch(
+                    f"{type(thing).__name__}.{key}", lambda get=get: [get()], lambda held, put=put: put(held[0])
+                )
+                yield key, get()
 
     def _named(self, space: Any, keys: Any, put: Callable[[str, Any], None]) -> Iterator[tuple[str, Any]]:
         for key in filter(space.__contains__, keys):
@@ -103,13 +113,6 @@ class Snapshot:
 
     def _watch(self, name: str, get: Callable[..., Any], put: Callable[..., Any]) -> None:
         self._places.append(_Place(name, get, put, get()))
-
-
-def is_users(thing: Any) -> bool:
-    """Whether a class or function was written by the user, and is not inkgrad's, Python's or an installed package's."""
-    home = getattr(thing, "__module__", None) or "builtins"
-    file = getattr(sys.modules.get(home), "__file__", None) or ""
-    return home.partition(".")[0] not in ("inkgrad", *sys.stdlib_module_names) and "-packages" not in file
 
 
 def chance_state(chance: Any) -> Any:
@@ -134,7 +137,7 @@ def refill(container: Any, items: Any) -> Any:
 def _has_state(thing: Any) -> bool:
     kind = type(thing)
     trains = kind.__module__.startswith("inkgrad.training") and not hasattr(kind, "fit")  # all but the Learner
-    return isinstance(thing, Module | types.SimpleNamespace) or trains or is_users(kind)
+    return isinstance(thing, Module) or trains or is_holder(thing)
 
 
 def _content(cell: types.CellType) -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import json
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,14 +16,18 @@ from inkgrad.errors import ModelFileError
 from inkgrad.files import PathLike
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.containers import Function
+from inkgrad.nn.holders import is_users
 from inkgrad.nn.module import Module, is_library, outputs_in, walk
 from inkgrad.saving import modelfile
 from inkgrad.saving.architecture import check_fit
-from inkgrad.saving.snapshot import Snapshot, is_users
+from inkgrad.saving.snapshot import Snapshot
+from inkgrad.training.augment import Augment
 from inkgrad.training.state import Codec
 
 if TYPE_CHECKING:
     from inkgrad.training.learner import Learner
+
+_LEARNERS_OWN = "seed", "batch_size", "shuffle", "drop_last"
 
 
 @dataclass
@@ -37,27 +41,52 @@ class Run:
     done: int = 0  # epochs
     stopped: bool = False
     skipped: bool = False  # the checkpoint being resumed is from a later call
+    began: dict[str, Any] = field(default_factory=dict)  # its settings, before any callback had run
+    first: dict[str, Any] = field(default_factory=dict)  # the same, of the learner's first fit
+    changed: list[str] = field(default_factory=list)  # the settings that have changed within any finished fit
+
+
+def begin(learner: Learner, epochs: int, lr: Any, schedule: str) -> Run:
+    began, last = _settings(learner) | {"lr": _plain(lr), "schedule": schedule}, learner.run
+    data = checksum(learner.data.train)
+    return Run(epochs, lr, schedule, data, began=began, first=last.first or began, changed=last.changed)
+
+
+def end(learner: Learner) -> None:
+    run, now = learner.run, _settings(learner) | {"lr": _plain(getattr(learner.optimizer, "lr", None))}
+    run.changed = sorted({*run.changed, *(name for name in now if now[name] != run.began[name])})
 
 
 def describe(learner: Learner) -> dict[str, Any]:
     """How the model was trained, for its file."""
-    optimizer, loss, augment = learner.optimizer, learner.loss, learner.augment
     return {
         "data": learner.data.name,
         "samples": len(learner.data.train),
         "columns": list(learner.data.columns),
-        "seed": learner.seed,
-        "batch_size": learner.batch_size,
-        "optimizer": {"type": name_of(optimizer), **getattr(optimizer, "settings", dict)()},
+        **_settings(learner),
         "lr": learner.run.lr,
         "schedule": learner.run.schedule,
-        "loss": {"type": name_of(loss), **getattr(loss, "settings", dict)()},
-        "augment": augment and (dataclasses.asdict(augment) if dataclasses.is_dataclass(augment) else name_of(augment)),
         "epochs": len(learner.history),
         "seconds": learner.train_seconds,
         "history": list(learner.history),
         **learner.notes,
     }
+
+
+def _settings(learner: Learner) -> dict[str, Any]:
+    """What a script sets and a callback may change, as JSON would hold it."""
+    optimizer, loss, augment = learner.optimizer, learner.loss, learner.augment
+    settings = {
+        **{name: getattr(learner, name) for name in _LEARNERS_OWN},
+        "optimizer": {"type": name_of(optimizer), **getattr(optimizer, "settings", dict)()},
+        "loss": {"type": name_of(loss), **getattr(loss, "settings", dict)()},
+        "augment": augment and (dataclasses.asdict(augment) if dataclasses.is_dataclass(augment) else name_of(augment)),
+    }
+    return _plain(settings)
+
+
+def _plain(value: Any) -> Any:
+    return json.loads(json.dumps(value, default=lambda x: x.tolist() if hasattr(x, "tolist") else name_of(x)))
 
 
 def learned_arrays(learner: Learner) -> list[Array]:
@@ -95,25 +124,40 @@ def resume(learner: Learner, path: PathLike) -> None:
 
 
 def _resume(learner: Learner, header: dict[str, Any], arrays: dict[str, Array]) -> None:
-    state = header["checkpoint"]
-    if state["fits"] > learner.fits:
-        learner.run.skipped = learner.run.stopped = True
-    if state["fits"] != learner.fits:
+    state, run = header["checkpoint"], learner.run
+    if state["fits"] < learner.fits:
         return
-    now, then = json.loads(json.dumps(describe(learner), default=float)), header["training"]
-    pairs = {
-        name: (then[name], now[name])
-        for name in ("seed", "batch_size", "optimizer", "lr", "schedule", "loss", "augment")
-    }
-    pairs["epochs"] = state["run"]["epochs"], learner.run.epochs
-    pairs["data"] = state["run"]["data"], learner.run.data
-    for name, (saved, given) in pairs.items():
-        if saved != given:
-            detail = "other training data" if name == "data" else f"{name} {saved}, not {given}"
-            raise ModelFileError(f"cannot resume: that run had {detail}")
-    done, stopped = int(state["run"]["done"]), bool(state["run"]["stopped"])
+    saved = Run(**state["run"])
+    if not learner.fits:
+        _require_same(saved.first, run.began)
+    if state["fits"] > learner.fits:
+        run.skipped = run.stopped = True
+        return
+    # The earlier fits were skipped, so what they would have changed is not as it was. Format 1 has no `began`.
+    then = saved.began or header["training"]
+    _require_same({name: value for name, value in then.items() if name not in saved.changed}, run.began)
+    _require_same({"epochs": saved.epochs}, {"epochs": run.epochs})
+    if saved.data != run.data:
+        raise ModelFileError("cannot resume: that run had other training data")
+    done, stopped, changed = int(saved.done), bool(saved.stopped), list(saved.changed)
     _apply(learner, header, arrays, same_run=True)
-    learner.run.done, learner.run.stopped = done, stopped
+    run.done, run.stopped, run.changed, run.lr, run.began = done, stopped, changed, saved.lr, saved.began or run.began
+
+
+def _require_same(then: dict[str, Any], now: dict[str, Any], how: str = "had") -> None:
+    for name, given in now.items():
+        if name in then and then[name] != given:
+            raise ModelFileError(f"cannot resume: that run {how} {name} {then[name]}, not {given}")
+
+
+def _take_settings(learner: Learner, saved: dict[str, Any]) -> None:
+    """What callbacks had made of those that no part holds. A loss or an augmentation of another class is not made."""
+    for name in saved.keys() & _LEARNERS_OWN:
+        setattr(learner, name, saved[name])
+    augment = saved["augment"]
+    if augment is None or (isinstance(augment, dict) and augment.keys() == vars(Augment()).keys()):
+        learner.augment = None if augment is None else Augment(**augment)
+    _require_same(saved, _settings(learner), "had come to")
 
 
 def checksum(dataset: Dataset) -> int:
@@ -150,6 +194,7 @@ def _apply(learner: Learner, header: dict[str, Any], arrays: dict[str, Array], s
         states = {"optimizer": state["optimizer"], **state["callbacks"]}
     network = learner.model if isinstance(learner.model, Module) else Function(learner.model, learner.parameters())
     before = Snapshot({"parameters": learner.parameters(), **parts}, with_tensors=True)
+    own = {name: getattr(learner, name) for name in (*_LEARNERS_OWN, "augment")}
     try:
         modelfile.fill(network, header, arrays, only_parameters="parts" in state)
         if (count := len(state.get("learning", learner.parameters()))) != len(learner.parameters()):
@@ -172,8 +217,11 @@ def _apply(learner: Learner, header: dict[str, Any], arrays: dict[str, Array], s
             parameter.requires_grad = learns
         if state["run"]["schedule"] != "constant":
             learner.optimizer.lr = state["run"]["lr"]  # the peak, and not where the schedule had got to
+        if same_run:
+            _take_settings(learner, header["training"])
     except BaseException:
         before.restore()
+        vars(learner).update(own)
         raise
     learner.step, learner.history[:] = step, history
 
@@ -197,7 +245,10 @@ def _may_have_state(thing: Any) -> bool:
 
 def _codec(learner: Learner, parts: dict[str, Any], arrays: dict[str, Array]) -> Codec:
     others = {"learner": learner, "history": learner.history, "run": learner.run, "callbacks": learner.callbacks}
-    return Codec(learner.parameters(), others | parts, arrays)
+    reached = Snapshot({"model": learner.model, "loss": learner.loss, "metrics": learner.metrics}).found.values()
+    sets = (part for part in (learner.data.train, learner.data.valid, learner.data.test) if part is not None)
+    shared = [each for each in (*reached, *outputs_in([tuple(part) for part in sets])) if isinstance(each, np.ndarray)]
+    return Codec(learner.parameters(), others | parts, arrays, shared)
 
 
 def _outside_the_model(learner: Learner) -> list[Tensor]:

@@ -130,7 +130,7 @@ class Learner:
         if peak is None and schedule is not constant:
             raise InkgradError("a schedule needs a learning rate: pass lr, or give the optimizer an `lr`")
         epochs = check_count(self.epochs if epochs is None else epochs, "epochs")
-        self.run = checkpoint.Run(epochs, peak, name_of(schedule), checkpoint.checksum(self.data.train))
+        self.run = checkpoint.begin(self, epochs, peak, name_of(schedule))
         health.warn_if_replaced(self.model.parameters() if isinstance(self.model, Module) else [], self._optimized())
         try:
             self._call("before_fit")
@@ -145,7 +145,8 @@ class Learner:
                 health.warn_if_guessing(self._stepper, peak)
         finally:
             if schedule is not constant:
-                self.optimizer.lr = peak
+                self.optimizer.lr = self.run.lr
+            checkpoint.end(self)
             self._stepper = None  # frees the step's buffers
             self._call("close")
         self.fits += 1
@@ -285,7 +286,8 @@ class Learner:
     def as_model(self) -> Model:
         """The network, not copied, with its class names and the record of its training."""
         network = self.model if isinstance(self.model, Module) else Function(self.model, self.parameters())
-        return Model(network, self._model().inputs, self.classes, checkpoint.describe(self), self.temperature)
+        inputs = dataclasses.replace(self._model().inputs, batch_size=self.batch_size)
+        return Model(network, inputs, self.classes, checkpoint.describe(self), self.temperature)
 
     def save(self, path: PathLike) -> None:
         """Write a model file for `inkgrad.load`."""

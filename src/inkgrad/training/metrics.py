@@ -13,6 +13,7 @@ from inkgrad.data.dataset import as_dataset
 from inkgrad.errors import InkgradError, ShapeError
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.nn.model import Model
+from inkgrad.nn.module import outputs_in
 
 Metric = Callable[[Array, Array], Any]
 
@@ -20,16 +21,19 @@ Metric = Callable[[Array, Array], Any]
 def accuracy(outputs: Any, labels: Any) -> float:
     """The share of (n, ..., classes) outputs whose largest is at the right label. Negative labels are left out.
 
-    Labels of the outputs' shape are soft, and their largest counts.
+    Labels of the outputs' shape are soft, and their largest counts. Of several outputs, the first is judged.
     """
     return float(np.mean(hits(outputs, labels)))
 
 
 def hits(outputs: Any, labels: Any) -> Array:
     """Whether each answer that `accuracy` counts is right."""
-    outputs, labels = (
-        as_tensor(side).numbers() for side in (outputs[0] if isinstance(outputs, tuple) else outputs, labels)
-    )
+    if isinstance(outputs, dict) and "logits" in list(outputs)[1:]:
+        raise InkgradError(
+            f"the first of a network's outputs classifies, so put 'logits' before {next(iter(outputs))!r}"
+        )
+    several = isinstance(outputs, dict | tuple | list) and getattr(next(iter(outputs_in(outputs)), 0), "ndim", 0) > 1
+    outputs, labels = (as_tensor(side).numbers() for side in (outputs_in(outputs)[0] if several else outputs, labels))
     if labels.shape == outputs.shape and labels.ndim > 1 and labels.shape[-1] > 1:
         labels = labels.argmax(-1)
     if outputs.ndim < 2 or labels.shape != outputs.shape[:-1]:

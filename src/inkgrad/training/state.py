@@ -26,7 +26,8 @@ from inkgrad.autograd.gradient import PendingGradient
 from inkgrad.autograd.tensor import Tensor
 from inkgrad.errors import InkgradError, ModelFileError
 from inkgrad.kernels.runtime.memory import Array, aligned
-from inkgrad.saving.snapshot import Chance, chance_state, is_users, refill, set_chance_state
+from inkgrad.nn.holders import attributes, is_users
+from inkgrad.saving.snapshot import Chance, chance_state, refill, set_chance_state
 
 _CODE = type, types.ModuleType, functools.partial, np.ufunc, np.dtype, re.Pattern, range, slice
 _OUTSIDE = os.PathLike, io.IOBase, logging.Logger, logging.LoggerAdapter
@@ -40,10 +41,13 @@ class Codec:
     """Arrays go into `arrays`, and the JSON names them. A parameter, or its id as a key, is saved as its index.
 
     `others` are stored or rebuilt elsewhere, so whatever holds one of them stores only its name.
+    `shared` are the arrays that training reads by other ways too, as through a closure.
     """
 
-    def __init__(self, parameters: Sequence[Tensor], others: dict[str, Any], arrays: dict[str, Array]) -> None:
-        self.parameters, self.others, self.arrays = parameters, others, arrays
+    def __init__(
+        self, parameters: Sequence[Tensor], others: dict[str, Any], arrays: dict[str, Array], shared: Sequence[Array]
+    ) -> None:
+        self.parameters, self.others, self.arrays, self.shared = parameters, others, arrays, shared
         self._index = {id(parameter): index for index, parameter in enumerate(parameters)}
         self._weights = [parameter.numbers() for parameter in parameters]
         self._names = {id(thing): name for name, thing in others.items()}
@@ -53,7 +57,7 @@ class Codec:
 
     def dump(self, thing: Any, where: str) -> dict[str, Any]:
         """What `thing.state_dict()` returns if it has one, and otherwise its attributes."""
-        state = thing.state_dict() if hasattr(type(thing), "state_dict") else _attributes(thing)
+        state = thing.state_dict() if hasattr(type(thing), "state_dict") else attributes(thing)
         return {name: self._encode(value, f"{where}.{name}") for name, value in state.items()}
 
     def load(self, thing: Any, state: dict[str, Any]) -> None:
@@ -63,7 +67,7 @@ class Codec:
             thing.load_state_dict(values)
             return
         for name, value in state.items():
-            known = _attributes(thing).get(name, _ABSENT)
+            known = attributes(thing).get(name, _ABSENT)
             value = self._decode(value, known)
             if name == "rate" and isinstance(value, np.ndarray) and hasattr(thing, "_lr"):  # as format 1 kept it
                 name, value = "_lr", value.item()
@@ -85,7 +89,7 @@ class Codec:
             return {"method": [self._names[id(value.__self__)], value.__name__]}
         if _is_configuration(value):
             return {"kept": getattr(value, "__qualname__", None) if inspect.isroutine(value) else None}
-        if isinstance(value, np.ndarray) and any(np.may_share_memory(value, each) for each in self._weights):
+        if isinstance(value, np.ndarray) and _overlaps(value, self._weights):
             return {"view": self._stored(value)}
         if isinstance(value, tuple | frozenset):
             kind = "named" if hasattr(value, "_fields") else "tuple" if isinstance(value, tuple) else "frozenset"
@@ -107,7 +111,7 @@ class Codec:
     def _encode_mutable(self, value: Any, where: str) -> Any:
         if isinstance(value, np.ndarray | PendingGradient):
             if (array := np.asarray(value)).dtype.kind in "biuf":
-                return {"array": self._stored(array)}
+                return {"shared" if _overlaps(array, self.shared) else "array": self._stored(array)}
             return {"cells": [array.dtype.str, array.shape, self._encode(array.ravel().tolist(), where)]}
         if isinstance(value, Tensor):
             return {"tensor": {"array": self._stored(value.numbers())}}
@@ -176,11 +180,16 @@ class Codec:
                 return self.parameters[content]
             case "number":
                 return self.arrays[content][()]
-            case "array" | "view":
+            case "array" | "shared" | "view":
                 array = self.arrays[content]
                 if kind == "view" and isinstance(known, np.ndarray) and np.array_equal(known, array):
                     return known
-                return aligned(array, array.dtype)
+                # An attribute may begin as the weights, or as another's array, and have been replaced since.
+                apart = self._weights if kind == "shared" else [*self._weights, *self.shared]
+                fits = isinstance(known, np.ndarray) and (known.shape, known.dtype) == (array.shape, array.dtype)
+                fits = fits and known.flags.writeable and not _overlaps(known, apart)
+                (target := reused(fits, lambda: aligned(array, array.dtype)))[...] = array
+                return target
             case "cells":
                 return np.fromiter(self._decode(content[2], None), content[0]).reshape(content[1])
             case "tensor":
@@ -239,14 +248,8 @@ class Codec:
         raise KeyError(kind)
 
 
-def _attributes(thing: Any) -> dict[str, Any]:
-    slots = [each for kind in type(thing).__mro__ for each in vars(kind).values() if inspect.ismemberdescriptor(each)]
-    held = {
-        each.__name__: getattr(thing, each.__name__)
-        for each in slots
-        if is_users(each.__objclass__) and hasattr(thing, each.__name__)
-    }
-    return getattr(thing, "__dict__", {}) | held if held else getattr(thing, "__dict__", {})
+def _overlaps(array: Array, others: Sequence[Array]) -> bool:
+    return any(np.may_share_memory(array, other) for other in others)
 
 
 def _is_only_attributes(thing: Any) -> bool:
