@@ -44,6 +44,23 @@ def test_an_input_is_never_replaced_by_any_of_its_names(old, tmp_path):
     assert old.read_text() == "new"
 
 
+def test_the_file_behind_standard_input_is_an_input(old):
+    script = "import sys, inkgrad.files as f\nwith f.claim(sys.argv[1], force=True, inputs=['-']): pass"
+    with old.open() as stdin:
+        done = subprocess.run([sys.executable, "-c", script, old], stdin=stdin, capture_output=True, check=False)
+    assert b"one of the inputs" in done.stderr
+
+
+def test_a_terminated_command_leaves_no_partial_file(old):
+    script = """import signal, sys, inkgrad.files as f, inkgrad.cli.app as cli
+def command(**_):
+    with f.claim(sys.argv[1], force=True) as output, output.text(): signal.raise_signal(signal.SIGTERM)
+cli.app = command
+cli.main()"""
+    assert subprocess.run([sys.executable, "-c", script, old], check=False).returncode == 143
+    assert old.read_text() == "old" and names(old.parent) == ["old.csv"]
+
+
 def test_a_claimed_name_is_refused_even_with_force_and_skipped_as_a_free_one(tmp_path):
     with claim(tmp_path / "m.x"):
         with pytest.raises(NameTakenError, match="another run"):

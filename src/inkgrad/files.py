@@ -13,7 +13,7 @@ import itertools
 import os
 import stat
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,6 +31,7 @@ PathLike = str | os.PathLike[str]
 _PARTIAL = ".partial"
 _LONGEST_NAME = 200  # bytes; leaves room for a partial file's additions within the usual 255
 _DISK_ERRORS = {errno.ENOSPC, errno.EFBIG, errno.EROFS, errno.EIO, errno.EDQUOT}
+_STANDARD_INPUT = Path("-")
 _DEVICE_FOLDERS = Path("/dev"), Path("/dev/fd"), Path("/proc/self/fd")
 
 
@@ -80,7 +81,7 @@ def claim(
     """Keep `path` for this run until the block ends, or raise `NameTakenError`.
 
     force      allows replacing a file, but never one of `inputs`
-    inputs     files and folders. A file inside one of the folders is an input too, unless `is_result` of it
+    inputs     files, folders and "-". A file inside one of the folders is an input too, unless `is_result` of it
     """
     path = Path(path)
     if is_stream(path):
@@ -142,6 +143,14 @@ def replacing(path: PathLike, *, force: bool = True) -> Iterator[Path]:
             _put_in_place(held.path, target, path, force)
 
 
+def require_kind(path: Path | None, kind: str, suffixes: Collection[str], is_result: Callable[[Path], bool]) -> None:
+    """Refuse to replace a file that is of another kind by both its suffix and `is_result`. That is a slip."""
+    if path is None or not path.is_file() or is_stream(path) or path.suffix.lower() in ("", *suffixes):
+        return
+    if path.stat().st_size and not is_result(path):
+        raise NameTakenError(f"{path} exists and is not {kind}, so even --force leaves it; choose another name")
+
+
 def is_stream(path: Path) -> bool:
     """Whether `path` is a device or a pipe. /dev/stdout is one even when it leads to a file."""
     return path.exists() and not path.is_dir() and (path.parent in _DEVICE_FOLDERS or not path.is_file())
@@ -168,6 +177,10 @@ def _put_in_place(temporary: Path, target: Path, shown: Path, force: bool) -> No
 
 
 def _is_input(path: Path, source: Path, is_result: Callable[[Path], bool]) -> bool:
+    if source == _STANDARD_INPUT:
+        with contextlib.suppress(OSError):  # it may be closed
+            if os.path.samestat(os.fstat(0), path.stat()):
+                return True
     if os.path.isdir(source):  # noqa: PTH112 (Path.is_dir can raise)
         folders = *path.resolve().parents, path.parent, *path.parent.resolve().parents
         return any(map(source.samefile, folders)) and not is_result(path)

@@ -14,6 +14,7 @@ from inkgrad import nn
 from inkgrad.cli.app import app
 from inkgrad.errors import InkgradError
 from inkgrad.nn.inputs import Inputs
+from inkgrad.reader.networks import SHIPPED_MODEL, companion
 
 CLASSES = ("7", "=SUM(A1)", "-1")
 ROWS = [2, 0, 1, 0]
@@ -88,7 +89,7 @@ def test_pictures_are_named_by_their_file(tmp_path, images):
 )
 def test_an_input_is_never_overwritten(tmp_path, arguments):
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    with pytest.raises(InkgradError, match=r"one of the inputs|ends in \.onnx"):
+    with pytest.raises(InkgradError, match=r"one of the inputs|ends in \.onnx|even --force leaves it"):
         run(*arguments.split(), "--force")
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
@@ -101,6 +102,32 @@ def test_no_command_replaces_a_file_without_force(tmp_path, command):
     with pytest.raises(InkgradError, match="--force"):
         run(*command.split(), "mine.onnx")
     assert (tmp_path / "mine.onnx").read_text() == "mine"
+
+
+@pytest.mark.parametrize("command", ["train linear --data test.csv", "predict model test.csv", "report model"])
+def test_even_force_leaves_a_file_of_another_kind(tmp_path, command):
+    (tmp_path / "marks.xlsx").write_text("mine")
+    with pytest.raises(InkgradError, match="even --force leaves it"):
+        run(*command.split(), "--out", "marks.xlsx", "--force")
+    assert (tmp_path / "marks.xlsx").read_text() == "mine"
+
+
+def test_predictions_never_replace_the_file_that_the_model_was_trained_on(tmp_path):
+    (train := tmp_path / "train.csv").write_text("mine")
+    (model := inkgrad.load("model")).training["data"] = str(train)
+    model.save("model")
+    with pytest.raises(InkgradError, match="one of the inputs"):
+        run("predict", "model", "test.csv", "--out", "train.csv", "--force")
+    assert train.read_text() == "mine"
+
+
+@pytest.mark.parametrize("name, shape", [("reader", (2, 32, 40, 4)), ("finder", (1, 24, 32, 6))])
+def test_the_shipped_readers_networks_are_exported(name, shape):
+    run("export", name, "out.onnx")
+    x = np.random.default_rng(0).integers(0, 256, shape).astype(np.float32)
+    with inkgrad.no_grad():
+        expected = inkgrad.load(SHIPPED_MODEL if name == "reader" else companion(SHIPPED_MODEL, name)).network(x)
+    np.testing.assert_allclose(onnx_session("out.onnx").run(None, {"input": x})[0], expected.data, atol=1e-4)
 
 
 def test_export_writes_a_file_that_onnx_runtime_runs(images):

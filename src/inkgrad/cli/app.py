@@ -3,6 +3,7 @@
 import importlib
 import io
 import pkgutil
+import signal
 import sys
 import warnings
 from typing import Annotated
@@ -44,6 +45,7 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):  # redirected, it would take the system's code page
             stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     warnings.showwarning = _show_warning
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that partial files are removed
     try:
         app(prog_name="inkgrad")
     except InkgradError as error:

@@ -11,7 +11,9 @@ from inkgrad.errors import InkgradError
 
 
 def export(
-    model: Annotated[Path, typer.Argument(help="A model file, or `reader` for the reader's own network.")],
+    model: Annotated[
+        Path, typer.Argument(help="A model file, or `reader` or `finder` for one of the reader's networks.")
+    ],
     out: Annotated[Path, typer.Argument(metavar="FILE.onnx", dir_okay=False, help="Where to write it.")],
     force: Force = False,
 ) -> None:
@@ -22,10 +24,10 @@ def export(
         raise InkgradError(f"the export must go to a new file whose name ends in .onnx, not to {out}")
     import inkgrad.onnx
 
-    if str(model) == "reader" and not model.is_file():
-        from inkgrad.reader import SHIPPED_MODEL
+    if str(model) in ("reader", "finder") and not model.is_file():
+        from inkgrad.reader.networks import SHIPPED_MODEL, companion
 
-        model = SHIPPED_MODEL
+        model = SHIPPED_MODEL if str(model) == "reader" else companion(SHIPPED_MODEL, "finder")
     with claim(out, force=force, inputs=[model]) as output, output.writing() as temporary:
         inkgrad.onnx.export(inkgrad.load(model), temporary)
     print(f"Saved {out}", file=sys.stderr if is_stream(out) else sys.stdout)

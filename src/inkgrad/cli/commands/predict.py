@@ -4,12 +4,15 @@ import io
 import sys
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import TYPE_CHECKING, Annotated, TextIO
 
 import typer
 
 from inkgrad.cli.options import Force
 from inkgrad.errors import InkgradError
+
+if TYPE_CHECKING:
+    from inkgrad import Model
 
 
 class Format(StrEnum):
@@ -26,29 +29,29 @@ def predict(
     force: Force = False,
 ) -> None:
     """Label each sample of a data set with a trained model."""
+    import inkgrad
     from inkgrad.data.formats.detect import paths_of
     from inkgrad.data.predictions import is_predictions
-    from inkgrad.files import claim
+    from inkgrad.files import claim, require_kind
 
     if proba and format == Format.kaggle:
         raise InkgradError("a Kaggle submission has no place for --proba; leave one of the two out")
+    loaded = inkgrad.load(model)
     if out is None:
-        _write(table := io.StringIO(), model, data, proba, format)
+        _write(table := io.StringIO(), model, loaded, data, proba, format)
         typer.echo(table.getvalue().encode(errors="backslashreplace"), nl=False)
         return
-    with (
-        claim(out, force=force, inputs=[model, *paths_of(data)], is_result=is_predictions) as output,
-        output.text(csv=True) as stream,
-    ):
-        count = _write(stream, model, data, proba, format)
+    require_kind(out, "a table", [".csv", ".tsv", ".txt"], is_predictions)
+    inputs = [model, *paths_of(data), *paths_of(loaded.training.get("data"))]
+    with claim(out, force=force, inputs=inputs, is_result=is_predictions) as output, output.text(csv=True) as stream:
+        count = _write(stream, model, loaded, data, proba, format)
     print(f"Saved {count:,} predictions to {out}", file=sys.stderr)
 
 
-def _write(table: TextIO, model: Path, data: str, proba: bool, format: Format) -> int:
+def _write(table: TextIO, model: Path, loaded: "Model", data: str, proba: bool, format: Format) -> int:
     import inkgrad
     from inkgrad.data import predictions
 
-    loaded = inkgrad.load(model)
     if loaded.classes is None and (proba or format == Format.kaggle or len(loaded.output_shape()) > 1):
         raise InkgradError(f"{model} is not a classifier, and only a row of numbers for each sample can be written")
     columns = loaded.training.get("columns", ())

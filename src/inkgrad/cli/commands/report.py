@@ -26,13 +26,14 @@ def report(
     """Write an HTML page of a model's figures, or compare several models or a sweep."""
     from inkgrad.cli.drawing import printable
     from inkgrad.data.formats.detect import paths_of
-    from inkgrad.files import claim, claim_free
+    from inkgrad.files import claim, claim_free, require_kind
     from inkgrad.recipes.scoring import own_data
     from inkgrad.report import write
 
     use_threads(threads)
     usual = Path(f"{paths[0].stem}.html" if len(paths) == 1 else "report.html")
-    inputs = [*paths, *(path for source in ([data] if data else map(own_data, paths)) for path in paths_of(source))]
+    inputs = [*paths, *(path for source in (data, *map(own_data, paths)) for path in paths_of(source))]
+    require_kind(out, "a web page", (), _is_page)
     name = claim(out or usual, force=force, inputs=inputs, is_result=_is_page) if out or force else claim_free(usual)
     with name as output, output.writing() as temporary:
         notes = write(paths, temporary, data, force=True)

@@ -41,10 +41,13 @@ def train(
 ) -> None:
     """Train a recipe, test it and save the model."""
     from inkgrad.cli.drawing import printable
+    from inkgrad.files import require_kind
     from inkgrad.recipes import runs
+    from inkgrad.saving.modelfile import is_model_file
     from inkgrad.training.metrics import Scores
     from inkgrad.training.progress import Progress
 
+    require_kind(out, "a model", [".safetensors"], is_model_file)
     use_threads(threads)
     show = partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
 
