@@ -41,9 +41,9 @@ def predict(
         _write(table := io.StringIO(), model, loaded, data, proba, format)
         typer.echo(table.getvalue().encode(errors="backslashreplace"), nl=False)
         return
-    require_kind(out, "a table", [".csv", ".tsv", ".txt"], is_predictions)
     inputs = [model, *paths_of(data), *paths_of(loaded.training.get("data"))]
     with claim(out, force=force, inputs=inputs, is_result=is_predictions) as output, output.text(csv=True) as stream:
+        require_kind(out, "a table", [".csv", ".tsv", ".txt"], is_predictions)
         count = _write(stream, model, loaded, data, proba, format)
     print(f"Saved {count:,} predictions to {out}", file=sys.stderr)
 

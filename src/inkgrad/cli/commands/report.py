@@ -33,9 +33,9 @@ def report(
     use_threads(threads)
     usual = Path(f"{paths[0].stem}.html" if len(paths) == 1 else "report.html")
     inputs = [*paths, *(path for source in (data, *map(own_data, paths)) for path in paths_of(source))]
-    require_kind(out, "a web page", (), _is_page)
     name = claim(out or usual, force=force, inputs=inputs, is_result=_is_page) if out or force else claim_free(usual)
     with name as output, output.writing() as temporary:
+        require_kind(out, "a web page", (), _is_page)
         notes = write(paths, temporary, data, force=True)
     for note in notes:
         print(f"warning: {note}", file=sys.stderr)
