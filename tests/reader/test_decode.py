@@ -36,7 +36,7 @@ def test_beam_search_sums_the_same_paths_as_brute_force(seed):
         expected["".join(CLASSES[index] for index, _ in groupby(path))] += chances[range(4), path].prod()
     found = beam_search(Frames(chances, np.arange(4)))
     for text, chance in expected.most_common(3):
-        assert found[text] == pytest.approx(chance, abs=2e-3)
+        assert found[text] == pytest.approx(chance, abs=5e-3)
 
 
 def test_a_closing_dot_costs_no_confidence():

@@ -70,6 +70,12 @@ def companion(reader: Path, name: str) -> Path:
     return reader.with_name(f"{reader.stem}.{name}.safetensors")
 
 
+def usual_size(least: int, step: int) -> int:
+    """The next size on a coarse ladder of multiples of `step`: the engine plans anew for each shape that it meets."""
+    rung = step << max(0, (least // step).bit_length() - (2 if least < 32 * step else 4))
+    return -(-least // rung) * rung
+
+
 def runner(model: Model) -> Network:
     """The model's network as a function of one sample, of any size that its layers take."""
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inkgrad.reader.find.maps import CELL, CHANNELS, LIGHT, PAPER_VALUE, SHAPE, USUAL, Kind, contrast
-from inkgrad.reader.networks import Network
+from inkgrad.reader.networks import Network, usual_size
 from inkgrad.reader.pyramid import Pyramid
 
 Region = tuple[int, int, int, int]  # left, top, right and bottom, in a level's pixels
@@ -139,7 +139,9 @@ def _answers(finder: Network, inputs: Sequence[NDArray[np.uint8]]) -> Iterator[N
         axis = int(padded[:, 1].sum() * padded[:, 0].max() < padded[:, 0].sum() * padded[:, 1].max())
         corners = np.zeros_like(sides)
         corners[:, axis] = np.cumsum(padded[:, axis]) - padded[:, axis]
-        canvas = np.full((*(corners + sides).max(axis=0), CHANNELS), PAPER_VALUE, np.uint8)
+        canvas = np.full(
+            (*(usual_size(int(side), block) for side in (corners + sides).max(axis=0)), CHANNELS), PAPER_VALUE, np.uint8
+        )
         for x, (top, left) in zip(group, corners, strict=True):
             canvas[top : top + len(x), left : left + x.shape[1]] = x
         outputs = finder(canvas)

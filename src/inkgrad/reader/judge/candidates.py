@@ -40,6 +40,7 @@ class Candidate:
 def candidates(pyramid: Pyramid, patches: Sequence[Patch], reader: LineReader, printed: bool) -> list[Candidate]:
     """For handwritten numbers, or else for printed ones."""
     kind, words, rival = ("printed number", "print", "number") if printed else ("number", "word", "printed number")
+    sign = "printed" if printed else "written"
     ways = (_LOOSE, None, 0), (_STRICT, None, 0), (0.5, words, _UNLIKE_A_WORD), (0.4, rival, _UNLIKE_THE_RIVAL)
     found = [
         one
@@ -56,25 +57,25 @@ def candidates(pyramid: Pyramid, patches: Sequence[Patch], reader: LineReader, p
         for one in [*([] if is_clear else things), *all_the_ink(pyramid)]:
             if _is_new(one.box, np.array([seen.box for seen in sightings])):
                 sightings.append(one)
-    lines = reader.read(pyramid, [(one.box, one.light_ink) for one in sightings])
+    lines = reader.read(pyramid, [(one.box, one.light_ink) for one in sightings], sign)
     result = [Candidate(line, printed, one.levels) for line, one in zip(lines, sightings, strict=True)]
     sighted = np.array([one.box for one in sightings]).reshape(-1, 5)
     known = sighted
     for turn in range(_ROUNDS):
-        wanted, suggested = [], [(box, line.light_ink) for line in lines for box in _suggested(line, sighted)]
+        wanted, suggested = [], [(box, line.light_ink) for line in lines for box in _suggested(line, sign, sighted)]
         for box, light_ink in suggested + ([] if turn or printed else list(_spaced_rows(lines))):
             if _is_new(box, known):
                 known = np.vstack([known, box])
                 wanted.append((box, light_ink))
-        lines = reader.read(pyramid, wanted)
+        lines = reader.read(pyramid, wanted, sign)
         result += [Candidate(line, printed, 0) for line in lines]
     return result
 
 
-def _suggested(line: Line, sighted: NDArray[np.float64]) -> Iterator[Box]:
+def _suggested(line: Line, sign: str, sighted: NDArray[np.float64]) -> Iterator[Box]:
     """The parts of a box that holds a gap, and the box grown where its number goes on."""
     box, columns, counts = line.box, line.views[0].columns, line.counts
-    if not line.guesses or counts["written"] + counts["printed"] < 0.5:
+    if counts[sign] < max(0.5, sum(counts.values()) / 3):
         return
     if counts["gap"] > _WORTH_TRYING:
         at = float(columns[line.where("gap").argmax()])

@@ -14,7 +14,7 @@ from inkgrad.reader.alphabet import HALF, MARKS, WRITTEN
 
 Guesses = dict[str, float]  # the likeliest first
 
-_BEAM = 10
+_BEAM, _HINTED_BEAM = 6, 30
 _DAY, _MONTH, _YEAR = "(0?[1-9]|[12][0-9]|3[01])", "(0?[1-9]|1[0-2])", "(1[89]|20)?[0-9]{2}"
 _DATE = "|".join(
     mark.join(order)
@@ -81,7 +81,7 @@ def tidy(text: str) -> str:
 
 def beam_search(frames: Frames, allowed: Callable[[str], bool] | None = None) -> Guesses:
     """CTC prefix search: a text's probability is the sum over all the paths that spell it."""
-    least, width = (1e-6, 3 * _BEAM) if allowed else (2e-3, _BEAM)
+    least, width = (1e-6, _HINTED_BEAM) if allowed else (4e-3, _BEAM)
     likely: dict[int, list[tuple[str, float]]] = defaultdict(list)
     rows, columns = np.nonzero(frames.chances[:, 1:] > least)
     chances, blanks = frames.chances[rows, columns + 1].tolist(), frames.chances[:, 0].tolist()

@@ -20,7 +20,7 @@ from inkgrad.reader.alphabet import (
     WRITTEN,
 )  # fmt: skip
 from inkgrad.reader.boxes import Box
-from inkgrad.reader.networks import Network
+from inkgrad.reader.networks import Network, usual_size
 from inkgrad.reader.pyramid import Pyramid
 from inkgrad.reader.recognise.crops import BOX_HEIGHT, FRAME_WIDTH, Crop, cut, ink_of, with_box_marked
 from inkgrad.reader.recognise.decode import Frames, Guesses, guess
@@ -31,7 +31,7 @@ SIGNS = {
     "filler": FILLER, "struck": STRUCK, "gap": GAP, "more": MORE,
 }  # fmt: skip
 _SECOND_LOOKS = ((0.92, 1.2, 0.02), (1.1, 0.95, -0.02))  # the box's height, the stretch, and a shift down in heights
-_BEYOND_DOUBT = 0.985
+_BEYOND_DOUBT, _CLEAN = 0.98, 0.1  # the best guess's chance, and the count of signs that are no digits
 _ROW_WIDTH = 1024  # crops go through the network side by side, in rows of about this many columns
 _UNLIKE_A_DIGIT = 0.05
 
@@ -70,6 +70,11 @@ class Line:
         rises = [signs[0] + np.maximum(signs[1:] - signs[:-1], 0).sum(axis=0) for signs in self.signs]
         return dict(zip(SIGNS, (sum(rises) / len(rises)).tolist(), strict=True))  # type: ignore[union-attr]
 
+    def forget(self) -> None:
+        """Drop what was worked out from the views, because there are more of them now."""
+        for name in ("guesses", "counts"):
+            vars(self).pop(name, None)
+
     def where(self, sign: str) -> NDArray[np.float32]:
         """The chance of a sign at each frame of the first view."""
         return self.signs[0][:, list(SIGNS).index(sign)]
@@ -79,14 +84,17 @@ class LineReader:
     def __init__(self, network: Network) -> None:
         self._network = network
 
-    def read(self, pyramid: Pyramid, boxes: Sequence[tuple[Box, bool]]) -> list[Line]:
-        """Read each box, whose ink is light or not. One that may be a number but leaves a doubt is read twice more."""
+    def read(self, pyramid: Pyramid, boxes: Sequence[tuple[Box, bool]], kind: str | None = None) -> list[Line]:
+        """Read each box, whose ink is light or not. One that may be a number but leaves a doubt is read twice more.
+
+        With `kind`, "written" or "printed", only doubts about numbers of that kind count.
+        """
         lines = []
         for box, light_ink in boxes:
             ink, strength = ink_of(pyramid, box, light_ink)
             lines.append(Line(box, light_ink, with_box_marked(ink), strength))
         self._add_views(lines, [line.crop for line in lines])
-        doubtful = [line for line in lines if _leaves_doubt(line)]
+        doubtful = [line for line in lines if _leaves_doubt(line, kind)]
         crops = [
             cut(
                 pyramid,
@@ -99,7 +107,7 @@ class LineReader:
         ]
         self._add_views([line for line in doubtful for _ in _SECOND_LOOKS], crops)
         for line in doubtful:
-            del line.guesses, line.counts
+            line.forget()
         return lines
 
     def _add_views(self, lines: Sequence[Line], crops: Sequence[Crop]) -> None:
@@ -116,10 +124,11 @@ class LineReader:
             line.signs.append(signs)
 
 
-def _leaves_doubt(line: Line) -> bool:
-    digits = max(line.counts["written"], line.counts["printed"])
+def _leaves_doubt(line: Line, kind: str | None) -> bool:
+    digits = line.counts[kind] if kind else line.counts["written"] + line.counts["printed"]
     others = sum(line.counts.values()) - digits
-    return (line.best[1] < _BEYOND_DOUBT or others > 1 - _BEYOND_DOUBT) and others < 2 * digits + 0.5 and digits > 0.05
+    is_piece = line.counts["more"] > 1 - _CLEAN  # the whole will be read instead
+    return digits > max(others, _CLEAN) and not is_piece and (others > _CLEAN or line.best[1] < _BEYOND_DOUBT)
 
 
 def frame_chances(network: Network, crops: Sequence[NDArray[np.uint8]]) -> Iterator[NDArray[np.float32]]:
@@ -134,7 +143,7 @@ def frame_chances(network: Network, crops: Sequence[NDArray[np.uint8]]) -> Itera
         rows[-1].append(crop)
     for row in rows:
         ends = np.cumsum([crop.shape[1] for crop in row])
-        spare = np.zeros((len(row[0]), -ends[-1] % 32, *row[0].shape[2:]), np.uint8)  # so that few widths occur
+        spare = np.zeros((len(row[0]), usual_size(int(ends[-1]), 64) - ends[-1], *row[0].shape[2:]), np.uint8)
         logits = network(np.hstack([*row, spare]))[0]
         chances = np.exp(logits - logits.max(axis=1, keepdims=True))
         chances /= chances.sum(axis=1, keepdims=True)
