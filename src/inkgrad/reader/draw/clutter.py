@@ -34,6 +34,22 @@ def add_dirt(sheet: Sheet) -> None:
         cv2.polylines(sheet.printed, [path], False, random.randint(12, 80), random.randint(1, 3), cv2.LINE_AA)
 
 
+def add_staples(sheet: Sheet) -> None:
+    """Short upright marks that are not the pen's: staples, creases and scraps of rules."""
+    random = sheet.random
+    for _ in range(random.choice([0, 0, 1, 2])):
+        x, y, reach = (
+            random.uniform(0, sheet.width),
+            random.uniform(0, sheet.height),
+            sheet.size * random.uniform(0.3, 0.9),
+        )
+        if sheet.is_free(x, y, reach + 0.3 * sheet.size):
+            ends = [(round(x + random.gauss(0, 0.06 * reach)), round(y + way * reach)) for way in (-1, 1)]
+            cv2.line(
+                sheet.printed, *ends, random.randint(90, 255), random.randint(1, 1 + int(sheet.size / 10)), cv2.LINE_AA
+            )
+
+
 def _ruling(sheet: Sheet) -> None:
     """Lined, squared or dotted paper."""
     random = sheet.random

@@ -46,7 +46,7 @@ def handwriting(sheet: Sheet, content: str, room: float = 12) -> tuple[Written, 
     if kind < 0.14 and fonts.other_scripts:
         hand = random.choice(fonts.other_scripts)
         return writer.word("".join(random.choices(list(hand.glyphs), k=random.randint(2, 5))), hand), Kind.WORD
-    word = code_text(random) if kind < 0.19 else fonts.word(random)[: most + 1]
+    word = code_text(random) if kind < 0.22 else fonts.word(random)[: most + 1]
     return writer.word("n" + word[1:] if set(word) <= _DIGIT_LIKE else word), Kind.WORD
 
 

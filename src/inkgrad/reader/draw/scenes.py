@@ -8,7 +8,7 @@ from random import Random
 from inkgrad import datasets
 from inkgrad.reader.draw import layouts
 from inkgrad.reader.draw.camera import photograph
-from inkgrad.reader.draw.clutter import add_clutter, add_dirt
+from inkgrad.reader.draw.clutter import add_clutter, add_dirt, add_staples
 from inkgrad.reader.draw.fonts import Fonts
 from inkgrad.reader.draw.glyphs import fresh_bank
 from inkgrad.reader.draw.paper import Paper
@@ -49,6 +49,7 @@ class Scenes:
         sheet = self._sheet(width, height, exp(random.triangular(log(17), log(96), log(32))))
         random.choices(list(_LAYOUTS), list(_LAYOUTS.values()))[0](sheet)
         add_clutter(sheet)
+        add_staples(sheet)
         angle = random.gauss(0, 0.025 if random.random() < 0.8 else 0.14)
         return Scene(*photograph(sheet, self._paper, angle), sheet.size)
 

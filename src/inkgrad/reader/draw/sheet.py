@@ -50,7 +50,7 @@ class Sheet:
         )
         self.rule_width = max(1, round(size * exp(random.triangular(-4, -1.9, -3.2))))
         self.sloppiness = random.choice([1, 1, 0.5, 0.25])  # of the writing's place and size in a cell
-        self.bold_dots = random.random() < 0.4
+        self.bold_dots = random.random() < 0.5
         self.strokes: list[Points] = []
         self.printed, self.ruled = np.zeros((2, height, width), np.uint8)
         self.things: list[Thing] = []

@@ -66,7 +66,7 @@ def code_text(random: Random) -> str:
     """Letters and digits that make no number, as `S5` or `2nd`."""
     if random.random() < 0.4:
         return random.choice(["1st", "2nd", "3rd", f"{random.randint(4, 29)}th"])
-    return random.choice("ABCDEFHKMNPQRSTUVWX") + str(random.randint(1, random.choice([9, 9, 99])))
+    return random.choice("ABCDEFHKMNPQRSSTUVWX") + str(random.randint(1, random.choice([9, 9, 99])))
 
 
 def printed_number(random: Random) -> str:

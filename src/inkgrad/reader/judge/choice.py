@@ -12,7 +12,7 @@ from inkgrad.reader.judge.evidence import evidence
 from inkgrad.reader.networks import Network
 
 _FOR_DIGITS = 0.25  # what digits are worth if they may be only part of a number
-_MAY_BE_WHOLE, _SURELY_A_NUMBER = 0.2, 0.8  # a candidate that is either is given, with its doubt
+_MAY_BE_WHOLE, _SURELY_A_NUMBER = 0.35, 0.85  # a candidate that is either is given, with its doubt
 _MAY_BE_THE_ONLY_NUMBER = 0.03  # a picture was presumably brought because it holds one
 
 

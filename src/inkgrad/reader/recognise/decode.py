@@ -22,14 +22,16 @@ _DATE = "|".join(
     for order in ((_DAY, _MONTH, _YEAR), (_MONTH, _DAY, _YEAR), (_YEAR, _MONTH, _DAY))
 )
 # The network sees a few characters at a time. These weigh what it cannot: the shape of the whole number.
-# The first that matches counts. A slash is most often a slanted 1, and a stray dot most often a speck.
+# Few strings are dates, so one that is counts for more. The first that matches counts.
+# A slash is most often a slanted 1, and a stray dot most often a speck.
 _FORMS = tuple(
     (re.compile(f"({form})(/-|[.,-]*)"), weight)
     for form, weight in (
         (r"[-+]?[0-9]*([.,][0-9]+)?", 1),
         (f"[0-9]{{0,3}}{HALF}", 1),
         (r"[0-2]?[0-9](:[0-5][0-9]){1,2}", 1),  # a time
-        (f"(?=[0-9]{{2,4}}[./-][0-9]{{2}}[./-])({_DATE})", 3),  # in full, as 08/03/25
+        (f"(?=[0-9]{{2,4}}[./-][0-9]{{2}}[./-])({_DATE})", 12),  # in full, as 08/03/25
+        (f"(?=.{{7}})({_DATE})", 4),
         (_DATE, 0.7),
         (r"-?[0-9]{1,3}([.,][0-9]{3})+([.,][0-9]{1,2})?", 1),  # thousands
         (r"[0-9]{1,3}([.,][0-9])?/[1-9][0-9]?0?|[01][0-9]/[0-9]{2,4}", 0.2),  # a score, a fraction or a month
