@@ -38,7 +38,7 @@ def test_boxes_come_back_from_the_maps_that_the_finder_is_taught():
     boxes = [Box(60, 30, 90, 20, 0.1), Box(140, 37, 40, 20), Box(50, 100, 12, 30)]
     targets = cell_targets([Thing(Kind.NUMBER, box, []) for box in boxes], 192, 128)
     outputs = np.zeros((*targets.shape[:2], OUTPUTS), np.float32)
-    outputs[..., SHAPE] = targets[..., 1:]
+    outputs[..., SHAPE] = targets[..., 1:5]
     chances = (targets[..., 0] == np.arange(LIGHT)[:, None, None]).astype(np.float32)
     found = sorted(one.box for one in sightings_in(Patch(1, (0, 0, 192, 128), chances, outputs), "number"))
     assert np.array(found) == pytest.approx(np.array(sorted(box.scaled(2) for box in boxes)), abs=1.5)
@@ -53,7 +53,9 @@ def test_missing_fonts_name_their_packages(tmp_path, monkeypatch):
 
 def test_training_from_nothing_gives_a_whole_reader(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "installed_fonts", fonts.Fonts)
-    monkeypatch.setattr(training, "DOCUMENTS_PER_EPOCH", 10)
+    monkeypatch.setattr(training, "check_fonts", lambda: None)
+    monkeypatch.setattr(training, "DOCUMENTS_PER_PART", 8)
+    monkeypatch.setattr(training, "STEPS_PER_EPOCH", 2)
     monkeypatch.setattr(training, "TRIAL_PAGES", 3)
     shipped = Reader().stages  # networks this young find nothing for a judge to learn from
     real_trials = training.trials

@@ -47,14 +47,15 @@ def photograph(sheet: Sheet, paper: Paper, angle: float, frame: Box | None = Non
     if random.random() < 0.3:
         ruled = _scaled(ruled, paper.noise(random.choice([4, 24]), shape) * random.uniform(0.1, 0.4) + 0.8)
 
-    strength = random.uniform(0.55, 1) if random.random() < 0.72 else random.uniform(0.14, 0.55)
+    strength = random.uniform(0.55, 1) if random.random() < 0.72 else random.uniform(0.11, 0.55)
     print_ink = np.array(random.choice(_PRINTS)) * random.uniform(0.45, 0.97)
     rule_ink = print_ink if random.random() < 0.6 else np.array(random.choice(_PRINTS + _PENS))
-    rule_ink = rule_ink * min(1, strength * random.uniform(0.4, 3))
+    if random.random() < 0.75:
+        rule_ink = rule_ink * min(1, strength * random.uniform(0.4, 3))
     pen_ink = (np.array(random.choice(_PENS)) + [random.gauss(0, 0.04) for _ in range(3)]) * strength
     if strength > 0.55 and random.random() < 0.3:  # only its shapes tell the pen from the print
         pen_ink = print_ink * random.uniform(0.9, 1.05)
-    clean = random.random() < (0.4 if sheet.writer.neat else 0.13)  # a drawing, or a scan with its paper made white
+    clean = random.random() < (0.4 if sheet.writer.neat else 0.16)  # a drawing, or a scan with its paper made white
     tint = np.ones(3) if clean else np.exp([random.gauss(0, random.choice([0.02, 0.02, 0.12])) for _ in range(3)])
     tint *= 255 / tint.max() * (1 if clean else random.triangular(0.35, 1, 0.9))
     # Where layers cross, the darker one hides most of the other.
@@ -99,6 +100,8 @@ def _pen(sheet: Sheet, paper: Paper, points: NDArray[np.float32], shape: tuple[i
         * random.uniform(0, 75)
         * (not even and random.random() < 0.75)
     )
+    if not even and random.random() < 0.2:  # the pen is dipped, or pressed harder, now and then
+        flow = flow + paper.noise(80, shape) * 45 - 30
     return _scaled(np.clip(ink, 0, 1), np.clip(flow + 220, 55, 255))
 
 
@@ -106,7 +109,7 @@ def _backdrop(sheet: Sheet, paper: Paper, writing: Any, strength: float) -> NDAr
     """Security printing, a shaded band, and the other side showing through."""
     random, backdrop = sheet.random, np.zeros_like(writing)
     if random.random() < 0.15:
-        backdrop = _scaled(paper.pattern(writing.shape), 255 * strength * random.uniform(0.05, 0.42))
+        backdrop = _scaled(paper.pattern(writing.shape), 255 * strength * random.uniform(0.05, 0.48))
     if random.random() < 0.12:
         behind = np.roll(writing[:, ::-1], random.randrange(len(writing)), axis=0)
         faint = _scaled(cv2.GaussianBlur(behind, (7, 7), random.uniform(1, 2)), strength * random.uniform(0.05, 0.25))
@@ -114,7 +117,7 @@ def _backdrop(sheet: Sheet, paper: Paper, writing: Any, strength: float) -> NDAr
     if random.random() < 0.1:
         band = backdrop if random.random() < 0.6 else backdrop.T
         top = random.randrange(len(band))
-        band[top : top + round(sheet.size * random.uniform(1, 3))] += np.uint8(random.randint(10, 60))
+        band[top : top + round(sheet.size * random.uniform(1, 3))] += np.uint8(random.triangular(10, 115, 20))
     return backdrop
 
 
@@ -173,13 +176,16 @@ def _degraded(picture: Any, sheet: Sheet, paper: Paper, noisy: float) -> Pixels:
     if noisy:
         noise = paper.noise(random.choice([1, 1, 2]), shape) * (18 * noisy * random.random() ** 2)
         picture = cv2.add(picture, cv2.merge([noise] * 3), dtype=cv2.CV_8U)
+    if random.random() < 0.2:  # a phone sharpens, which leaves a halo round each stroke
+        soft, more = cv2.GaussianBlur(picture, (0, 0), random.uniform(1, 2.5)), random.uniform(0.4, 1.5)
+        picture = cv2.addWeighted(picture, 1 + more, soft, -more, 0)
     if random.random() < 0.22:
         picture = cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY)
         if random.random() < 0.3 and sheet.pen_radius > 0.9 and noisy > 0.6:  # a fax, or a scan in black and white
             around = cv2.blur(picture, (61, 61)).astype(np.float32) * (1 - noisy * random.uniform(0.1, 0.22))
             picture = (picture > around) * np.uint8(255)
         picture = cv2.cvtColor(picture, cv2.COLOR_GRAY2RGB)
-    shrink = min(1, random.uniform(13, 26) / sheet.size) if random.random() < 0.2 else 1  # a picture with few pixels
+    shrink = min(1, random.uniform(13, 26) / sheet.size) if random.random() < 0.25 else 1  # a picture with few pixels
     if shrink < 1:
         small = max(2, round(shape[1] * shrink)), max(2, round(shape[0] * shrink))
         picture = cv2.resize(picture, small, interpolation=cv2.INTER_AREA)

@@ -43,16 +43,24 @@ DEBIAN_TYPEFACES = {
 }
 # Fontsource's packages on npm. The cursive ones join their letters.
 CURSIVE_HANDS = (
-    "allura", "bad-script", "birthstone", "cedarville-cursive", "corinthia", "ephesis", "herr-von-muellerhoff",
-    "homemade-apple", "licorice", "marck-script", "mr-de-haviland", "ms-madi", "oooh-baby", "parisienne",
-    "pinyon-script", "sacramento", "whisper",
+    "alex-brush", "allura", "bad-script", "birthstone", "cedarville-cursive", "corinthia", "damion",
+    "dawning-of-a-new-day", "ephesis", "herr-von-muellerhoff", "homemade-apple", "italianno", "la-belle-aurore",
+    "licorice", "marck-script", "montecarlo", "mr-de-haviland", "ms-madi", "oooh-baby", "parisienne", "pinyon-script",
+    "sacramento", "satisfy", "smooch", "vibur", "whisper", "yellowtail", "zeyada",
 )  # fmt: skip
 UNJOINED_HANDS = (
-    "annie-use-your-telescope", "architects-daughter", "caveat", "chilanka", "covered-by-your-grace",
-    "delicious-handrawn", "gaegu", "gloria-hallelujah", "gochi-hand", "handlee", "indie-flower", "kalam",
-    "liu-jian-mao-cao", "long-cang", "mansalva", "nanum-brush-script", "nanum-pen-script", "neucha", "patrick-hand",
-    "poor-story", "reenie-beanie", "rock-salt", "schoolbell", "shadows-into-light", "sue-ellen-francisco",
-    "swanky-and-moo-moo", "the-girl-next-door", "yomogi", "zen-kurenaido", "zhi-mang-xing",
+    "annie-use-your-telescope", "architects-daughter", "caveat", "caveat-brush", "chilanka", "covered-by-your-grace",
+    "delicious-handrawn", "farsan", "gaegu", "gloria-hallelujah", "gochi-hand", "handlee", "indie-flower", "kalam",
+    "liu-jian-mao-cao", "long-cang", "ma-shan-zheng", "mansalva", "nanum-brush-script", "nanum-pen-script", "neucha",
+    "nothing-you-could-do", "over-the-rainbow", "patrick-hand", "permanent-marker", "playpen-sans", "poor-story",
+    "reenie-beanie", "rock-salt", "schoolbell", "shadows-into-light", "shantell-sans", "short-stack", "sriracha",
+    "sue-ellen-francisco", "swanky-and-moo-moo", "the-girl-next-door", "twinkle-star", "yomogi", "yusei-magic",
+    "zen-kurenaido", "zhi-mang-xing",
+)  # fmt: skip
+NPM_TYPEFACES = (
+    "arvo", "bodoni-moda", "courier-prime", "eb-garamond", "im-fell-english", "lato", "libre-franklin",
+    "merriweather", "montserrat", "oswald", "pt-serif", "roboto", "roboto-condensed", "share-tech-mono",
+    "special-elite", "ubuntu",
 )  # fmt: skip
 _HANZI = (
     "年月日姓名学号成绩班级分数合计金额单位总第页时间地点记录人员注备平期末考试题答案元角的一是在不了有和中大为上个我"
@@ -64,6 +72,7 @@ OTHER_SCRIPTS = {
     ("nanum-pen-script", "korean"): "가나다라마바사아자하년월일원합계성명번호금액학생점수",
     ("bad-script", "cyrillic"): "авгдежиклмнпртуфхцшщыюяЖИЛПФЦШЯ",
 }
+_IN_MANY_SCRIPTS = "devanagari", "malayalam", "cyrillic"
 SYMBOLS = "$£€%&#@()*=+"
 _SIZE, _SHEET, _LEFT, _BASELINE = 64, 136, 24, 92
 _X_HEIGHT = 0.55  # of every hand's small letters, in digit heights
@@ -91,7 +100,7 @@ class Typeface:
         if character not in self._glyphs:
             left, _, right, _ = self._font.getbbox(character, anchor="ls")
             left, right = min(left, 0), max(right, self._font.getlength(character))
-            sheet = Image.new("L", (round(right - left), round(1.65 * self.digit_height)))
+            sheet = Image.new("L", (max(1, round(right - left)), round(1.65 * self.digit_height)))
             ImageDraw.Draw(sheet).text((-left, self.baseline), character, 255, self._font, anchor="ls")
             self._glyphs[character] = np.asarray(sheet)
         return self._glyphs[character]
@@ -106,6 +115,7 @@ class Fonts:
     typefaces: list[Typeface] = field(default_factory=lambda: [Typeface(_pillows_font())])
     chinese: Typeface | None = None
     dictionary: list[str] = field(default_factory=list)
+    many_scripts: Typeface | None = None
 
     def word(self, random: Random) -> str:
         if not self.dictionary:
@@ -113,30 +123,45 @@ class Fonts:
         word = min(random.choices(self.dictionary, k=random.choice([1, 2, 6, 30])), key=len)
         return random.choice([word, word, word, word.title(), word.title(), word.upper()])
 
+    def foreign(self, random: Random) -> str:
+        """A word for `many_scripts` to print."""
+        letters = random.choice([one for (_, script), one in OTHER_SCRIPTS.items() if script in _IN_MANY_SCRIPTS])
+        return "".join(random.choices(letters, k=random.randint(2, 6)))
+
     def hanzi(self, random: Random) -> str:
         return "".join(random.choices(_HANZI, k=random.randint(1, 4)))
 
 
-@cache
-def installed_fonts() -> Fonts:
-    debian = {
+def _debian_files() -> dict[str, list[Path]]:
+    return {
         f"fonts-{name}": sorted(SYSTEM_FONTS.glob(f"*/{files}"))
         for name, files in (DEBIAN_HANDS | DEBIAN_TYPEFACES | {"wqy-microhei": "wqy/wqy-microhei*"}).items()
     }
-    advice = []
+
+
+def check_fonts() -> None:
+    """Raise a DataError that says how to install whatever is missing."""
+    debian, advice = _debian_files(), []
     if missing := [name for name, files in debian.items() if not files] + ["wamerican"] * (not DICTIONARY.exists()):
         advice.append(f"sudo apt-get install {' '.join(missing)}")
-    if missing := [f"@fontsource/{name}" for name in CURSIVE_HANDS + UNJOINED_HANDS if not _npm_file(name).exists()]:
+    npm = CURSIVE_HANDS + UNJOINED_HANDS + NPM_TYPEFACES
+    if missing := [f"@fontsource/{name}" for name in npm if not _npm_file(name).exists()]:
         advice.append(f"npm install --prefix {NPM_FOLDER} {' '.join(missing)}")
     if advice:
         raise DataError(f"training the reader from scratch needs fonts; install them with: {' && '.join(advice)}")
 
+
+@cache
+def installed_fonts() -> Fonts:
+    check_fonts()
+    debian = _debian_files()
     latin = DIGITS + ascii_letters + SYMBOLS
     hands = [_hand(_npm_file(name), latin, name in CURSIVE_HANDS) for name in CURSIVE_HANDS + UNJOINED_HANDS]
     hands += [_hand(file, latin) for name in DEBIAN_HANDS for file in debian[f"fonts-{name}"]]
     typefaces = [file for name in DEBIAN_TYPEFACES for file in debian[f"fonts-{name}"]]
     slanted = [file for file in typefaces if "Ita" in file.name or "Obl" in file.name]
     typefaces = [file for file in typefaces if file not in slanted] + slanted[::4]  # forms are mostly upright
+    typefaces += map(_npm_file, NPM_TYPEFACES)
     words = DICTIONARY.read_text(encoding="utf-8").split()
     return Fonts(
         hands,
@@ -144,11 +169,12 @@ def installed_fonts() -> Fonts:
         [Typeface(ImageFont.truetype(file, 48)) for file in typefaces],
         Typeface(ImageFont.truetype(debian["fonts-wqy-microhei"][0], 48)),
         [word for word in words if word.isascii() and word.isalpha() and word.islower() and 1 < len(word) < 11],
+        Typeface(ImageFont.truetype(next(file for file in typefaces if file.name == "FreeSerif.ttf"), 48)),
     )
 
 
 def _npm_file(name: str, script: str = "latin") -> Path:
-    return NPM_FOLDER.expanduser() / f"node_modules/@fontsource/{name}/files/{name}-{script}-400-normal.woff"
+    return NPM_FOLDER.expanduser() / f"node_modules/@fontsource/{name}/files/{name}-{script}-400-normal.woff2"
 
 
 def _pillows_font() -> ImageFont.FreeTypeFont:

@@ -44,7 +44,7 @@ def fresh_bank(mnist: Dataset, count: int, random: Random) -> GlyphBank:
     each = max(4, count // 10)
     pen = {digit: [upright_box(pen_glyph(_pick_form(digit, random), random)) for _ in range(each)] for digit in DIGITS}
     for name, form in (*LETTER_FORMS.items(), *FILLER_FORMS.items(), ("=", CLOSING_FORM)):
-        pen[name] = [pen_glyph(form, random, shake=0.6) for _ in range(each // 10 + 2)]
+        pen[name] = [pen_glyph(form, random, shake=0.6) for _ in range(each // 16 + 2)]
     for name, form in MARK_FORMS.items():
         pen[name] = [pen_glyph(form, random, shake=0.25) for _ in range(each // 4 + 2)]
     for digit, form in SEGMENT_FORMS.items():
@@ -124,7 +124,7 @@ def spline(knots: list[tuple[float, float]]) -> Points:
 
 def _pick_form(digit: str, random: Random) -> Form:
     """Forms with more alternatives are picked more often, though less than in proportion."""
-    forms = (RARE_FORMS if digit in RARE_FORMS and random.random() < 0.1 else DIGIT_FORMS)[digit]
+    forms = (RARE_FORMS if digit in RARE_FORMS and random.random() < 0.13 else DIGIT_FORMS)[digit]
     weights = [sum(part.count("|") + 1 for part in form) ** 0.7 for form in forms]
     return random.choices(forms, weights)[0]
 

@@ -25,6 +25,7 @@ class Thing:
     box: Box
     characters: list[Character]
     hidden: bool = False  # in part, so that nobody could say what it is
+    light_ink: bool = False
 
     @property
     def text(self) -> str:
@@ -50,7 +51,9 @@ class Sheet:
         )
         self.rule_width = max(1, round(size * exp(random.triangular(-4, -1.9, -3.2))))
         self.sloppiness = random.choice([1, 1, 0.5, 0.25])  # of the writing's place and size in a cell
-        self.bold_dots = random.random() < 0.5
+        self.bold_dots = random.choice([0, 0, 1, 1, 2]) * (1 + (size > 48))  # pixels more than a rule's width
+        self.rule_shade = 255 if random.random() < 0.7 else random.randint(50, 200)  # of the thin ones
+        self.ruled_by_hand = random.random() < 0.05 and not self.writer.solid
         self.strokes: list[Points] = []
         self.printed, self.ruled = np.zeros((2, height, width), np.uint8)
         self.things: list[Thing] = []
@@ -95,6 +98,12 @@ class Sheet:
             x += shape[0] + 0.4 * size
         return x
 
+    def banner(self, first: int, top: float, bottom: float) -> None:
+        """Make the things printed from number `first` on light, on a dark band."""
+        band = self.printed[max(0, round(top)) : max(0, round(bottom))]
+        band[...] = 255 - band
+        self.things[first:] = [replace(thing, light_ink=True) for thing in self.things[first:]]
+
     def guide(self, character: str, x: float, y: float, size: float) -> None:
         """A faint character about (x, y), printed for the pen to write over."""
         typeface = self.typefaces[0]
@@ -110,7 +119,15 @@ class Sheet:
         self, x0: float, y0: float, x1: float, y1: float, dash: float = 0, shade: int = 255, bold: int = 1
     ) -> None:
         """A level or upright line. `dash` is the pitch of a dotted or dashed one."""
-        thick = self.rule_width * bold + (self.bold_dots and dash > 0)
+        if self.ruled_by_hand and not dash and shade == 255:
+            x0, x1 = (min(max(x, -self.size), self.width + self.size) for x in (x0, x1))
+            y0, y1 = (min(max(y, -self.size), self.height + self.size) for y in (y0, y1))
+            shake = min(0.07 * self.size, 0.02 * (abs(x1 - x0) + abs(y1 - y0)))
+            places = np.linspace((x0, y0), (x1, y1), 4).tolist()
+            self.stroke(*((self.random.gauss(x, shake), self.random.gauss(y, shake)) for x, y in places))
+            return
+        shade = min(shade, self.rule_shade) if bold == 1 and not dash else shade
+        thick = self.rule_width * bold + self.bold_dots * (dash > 0)
         left, top = round(min(x0, x1) - thick / 2), round(min(y0, y1) - thick / 2)
         line = np.full((round(abs(y1 - y0)) + thick, round(abs(x1 - x0)) + thick), shade, np.uint8)
         if dash:
@@ -141,7 +158,7 @@ class Sheet:
         def shaky(*knots: tuple[float, float]) -> None:
             self.stroke(*((a + random.gauss(0, 0.05 * height), b + random.gauss(0, 0.05 * height)) for a, b in knots))
 
-        if kind < 0.04:
+        if kind < 0.045:
             wide, tall = 0.55 * width + height * random.uniform(0.2, 0.6), height * random.uniform(0.65, 1.05)
             turns = random.uniform(0, 7) + np.linspace(0, random.uniform(5.9, 7.2), 10)
             shaky(*zip(x + wide * np.cos(turns), y + tall * np.sin(turns), strict=True))
@@ -157,7 +174,7 @@ class Sheet:
                 foot,
                 (foot[0] + 1.2 * height, y - 0.6 * height),
             )
-        elif kind < 0.15:
+        elif kind < 0.135:
             left, right, style = left - 0.15 * height, right + 0.15 * height, random.randrange(4)
             if style == 0 and width > height:
                 for _ in range(random.randint(1, 3)):

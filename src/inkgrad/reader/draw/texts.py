@@ -10,13 +10,15 @@ FORMATS = {
     "long": 13,
     "decimal": 22,
     "amount": 8,
-    "date": 9,
+    "date": 11,
     "half": 6,
     "joined": 7,
     "time": 3,
+    "year": 3,
 }
 UNITS = ("kg", "gm", "ml", "cm", "km", "m", "mm", "pcs", "pm", "am", "AM", "PM", "h", "%", "ft", "nos", "€", "min")
 PREFIXES = ("Rs", "Rs.", "$", "£", "€", "No.", "#", "=", "=", "x", "@", "R$", "Rp")
+PRINTED_SIGNS = ("₹", "₹", "$", "$", "£", "€", "¥", "Rs.", "No.", "№", "#", ":", "=")
 
 
 def any_format(random: Random) -> str:
@@ -32,6 +34,8 @@ def number_text(random: Random, form: str) -> str:
     match form:
         case "digit":
             return digits(1)
+        case "pair":
+            return digits(2)
         case "short":
             text = digits(2, 2, 3)
         case "long":
@@ -39,17 +43,24 @@ def number_text(random: Random, form: str) -> str:
             if random.random() < 0.15:
                 text = text[:-3] + random.choice(DIGITS + "11") * 3
         case "decimal":
-            whole = digits(1, 1, 2, 2, 3) if random.random() < 0.86 else ""
-            text = whole + random.choice("...," if whole else ".") + digits(1, 1, 2, 2, 3)
+            whole = digits(1, 1, 2, 2, 3) if random.random() < 0.83 else ""
+            text = whole + random.choice("...," if whole else ".") + digits(1, 1, 1, 2, 2, 2, 2, 3, 3, 4)
         case "amount":
             text = digits(1, 2, 3) + random.choice(["", "", ",", "."]) + random.choice(["000", "500", digits(2) + "0"])
             text = random.choice([text, digits(1, 2, 3) + random.choice(["0", "00"])])
+            if random.random() < 0.3:
+                text = digits(1, 2, 3) + random.choice(["", ",", "."]) + digits(3)
+            elif random.random() < 0.1:
+                text = digits(1, 2) + random.choice([",00,000", f",{digits(2)},000", "000000", f",{digits(3)}.50"])
             return text + random.choice(["", "", "", "/-", "/-", ".00", ".-", "-", "=", ".=", "/="])
         case "date":
             day, month = (f"{random.randint(1, most):0{random.randint(1, 2)}}" for most in (31, 12))
-            year = random.choice(["", "", "19", "20", "20"]) + digits(2)
+            year = random.choice(["", "", "19", "20", "20"]) + random.choice([digits(2), str(random.randint(10, 35))])
             parts = random.choice([(day, month, year), (day, month, year), (month, day, year), (year, month, day)])
             return random.choice("///-.").join(parts)
+        case "year":
+            first = random.choice([random.randint(1700, 2000), random.randint(2000, 2040)])
+            return str(first) + random.choice(["", "", "", "", f"-{first + random.randint(1, 40)}"])
         case "half":
             return digits(0, 1, 1, 1, 1, 2) + HALF
         case "time":
@@ -66,6 +77,12 @@ def code_text(random: Random) -> str:
     """Letters and digits that make no number, as `S5` or `2nd`."""
     if random.random() < 0.4:
         return random.choice(["1st", "2nd", "3rd", f"{random.randint(4, 29)}th"])
+    if random.random() < 0.45:  # initials, or an abbreviation
+        return "".join(
+            random.sample(
+                [*random.choices("ABCDEGILNOPRST", k=random.randint(1, 2)), random.choice("ACDEFHKMNPRTUV")], 2
+            )
+        ) + random.choice(["", "", "S", "T", "E", "."])
     return random.choice("ABCDEFHKMNPQRSSTUVWX") + str(random.randint(1, random.choice([9, 9, 99])))
 
 

@@ -33,7 +33,7 @@ class Writer:
 
     def __init__(self, bank: GlyphBank, fonts: Fonts, random: Random) -> None:
         self.bank, self.fonts, self.random = bank, fonts, random
-        self.hand = random.choice(fonts.hands) if fonts.hands else None
+        self.hand = random.choice(fonts.hands) if fonts.hands and random.random() < 0.8 else None
         self.solid = random.random() < 0.12  # MNIST's strokes as they are, in place of a pen's
         self.neat = not self.solid and random.random() < 0.14  # so careful that it might pass for print
         self.tidy = self.solid or self.neat or random.random() < 0.22
@@ -53,7 +53,7 @@ class Writer:
         self.point_lift = random.choice([0, 0, random.uniform(0.1, 0.5), random.uniform(0.3, 0.7)])
         self.mark_gap = random.triangular(0.04, 0.35, 0.15)
         self.tucks_commas = random.random() < 0.35
-        self.slash_size, self.slash_width = random.triangular(0.9, 1.7, 1.05), random.uniform(0.35, 1.1)
+        self.slash_size, self.slash_width = random.triangular(0.9, 2.3, 1.05), random.uniform(0.35, 1.1)
         if self.slash_size > 1.25 and random.random() < 0.5:  # a tall stroke need not lean to be a slash
             self.slash_width = random.uniform(0, 0.3)
         self.ruler = random.random() < (
@@ -62,6 +62,14 @@ class Writer:
         if self.neat:
             self.slant, self.unevenness = random.gauss(0.02, 0.04), random.uniform(0.05, 0.4)
             self.width, self.gap = exp(random.gauss(0, 0.12)), random.uniform(0.12, 0.45)
+        # In old hands some digits hang far below the others, and 6 and 8 stand above them.
+        self.tails = random.uniform(0.3, 1.1) if not self.tidy and random.random() < 0.14 else 0
+        self.tailed = random.choice(["79", "79", "479", "34579"])
+        if random.random() < 0.15:  # a point with room round it
+            self.mark_gap = random.uniform(0.3, 0.65)
+        self.dot_size = random.choice([0.3, 1, 1, 1.5])
+        self.retraces = 0.3 * (not self.solid and random.random() < 0.06)
+        self.haste = random.uniform(0.3, 1) * (not self.tidy and random.random() < 0.4)  # of words
         self.accents = random.choice([0, 0, 0.3])
         self.habits: dict[str, Points] = {}  # the way this hand last wrote each digit
 
@@ -76,14 +84,20 @@ class Writer:
                 x = right + self.mark_gap * random.uniform(0.8, 1.4) + max(self.gap - 0.25, 0)
                 if "," in (before, character) and self.tucks_commas:  # under the digits, which then need no gap
                     x = right - random.uniform(0, 0.15)
+                if place == 1 and before == "." and random.random() < 0.3:
+                    x += random.uniform(0, 0.25)
             elif last is not None and "/" in (before, character):
-                x -= random.uniform(0, 0.2)
+                x -= random.uniform(0, 0.2) if self.slash_width > 0.3 else random.uniform(-0.2, 0)
             elif last is not None and character == HALF:
                 x += random.uniform(0, 0.3)
             glyph[0] += x - glyph[0].min()
             right = float(glyph[0].max())
             if last is not None and self.joins and gap is None and before in DIGITS and character in DIGITS:
                 parts[-1] = np.hstack([last, *self._join(last, glyph, before, character)])
+            if character in DIGITS and random.random() < self.retraces:
+                glyph = np.hstack([glyph, glyph * random.uniform(0.95, 1.05) + _xy(random.gauss(0, 0.04), 0)])
+                glyph[0] += x - glyph[0].min()
+                right = float(glyph[0].max())
             parts.append(glyph)
             labels.append(character.strip("="))
             last, before = glyph, character
@@ -116,8 +130,10 @@ class Writer:
             if character in "aceinorsuyz" and random.random() < self.accents:
                 accent = random.choice(self.bank.pen["accent"]) + _xy(advance / 3, random.uniform(-0.2, 0.1))
                 glyph = np.hstack([glyph, accent])
+            if self.haste and character in "aceimnorsuvw":  # small letters shrink towards a wavy line
+                glyph[1] = 0.85 + (glyph[1] - 0.85) * (1 - 0.55 * self.haste * random.random())
             glyph[0] += x
-            if parts and character.islower() and self.joins and random.random() < 0.7:
+            if parts and character.islower() and (self.joins or self.haste or not hand) and random.random() < 0.75:
                 start = parts[-1][:, (parts[-1][0] + 0.5 * parts[-1][1]).argmax()]
                 end = glyph[:, (glyph[0] + abs(glyph[1] - 0.6)).argmin()]
                 glyph = np.hstack([glyph, self._link(start, end)])
@@ -146,7 +162,7 @@ class Writer:
         if name != "blob":
             return self._finish([self._varied(random.choice(self.bank.pen[name]).copy())], [FILLER])
         turn = np.linspace(0, 1, 900, dtype=np.float32)
-        spiral = random.uniform(0.12, 0.35) * turn * np.array([np.cos(70 * turn), np.sin(70 * turn)])
+        spiral = random.uniform(0.1, 0.45) * turn * np.array([np.cos(70 * turn), np.sin(70 * turn)])
         return self._finish([spiral], [FILLER])
 
     def _digit(self, digit: str) -> Points:
@@ -176,6 +192,8 @@ class Writer:
             size, width, lean = self.slash_size * random.uniform(0.9, 1.1) if character == "/" else 1, 1.0, 0.0
             width *= self.slash_width if character == "/" else 1
             drop = random.gauss(0, 0.09 if character == "-" else 0.04) - (0.03 + self.point_lift) * (character == ".")
+            if character == ".":
+                glyph = (glyph - _xy(0, 0.95)) * self.dot_size + _xy(0, 0.95)
             if character == ",":
                 glyph = (glyph - _xy(0, 0.87)) * random.uniform(0.8, 1.6) + _xy(0, 0.87)
                 drop += random.uniform(0.05, 0.18) * self.tucks_commas
@@ -187,7 +205,14 @@ class Writer:
             if character == "0":
                 size, width = size * self.zero_size, width * self.zero_width
             lean, drop = random.gauss(0, 0.09 * uneven), random.gauss(0, 0.06 * uneven)
-            if character in "134579" and not self.tidy and random.random() < 0.12:  # a tail below the line
+            if self.tails and character in self.tailed:
+                longer = self.tails * random.uniform(0.6, 1.2)
+                glyph = glyph + _xy(-0.2 * longer, 2 * longer) * np.maximum(glyph[1] - 0.5, 0)
+                glyph[1] += 0.4 * longer * np.minimum(glyph[1], 0.5)
+            elif self.tails and character in "68":
+                taller = 1 + self.tails * random.uniform(0.1, 0.6)
+                glyph = glyph * _xy(1, taller) + _xy(0, 1 - taller)
+            elif character in "134579" and not self.tidy and random.random() < 0.12:  # a tail below the line
                 size, width, drop = size * 1.25, width / 1.2, drop + 0.15
             elif character == "6" and not self.tidy and random.random() < 0.15:  # or above it
                 size, width, drop = size * 1.3, width / 1.3, drop - 0.12
@@ -212,6 +237,9 @@ class Writer:
         random = self.random
         if random.random() < 0.25:
             hasty = self._varied(random.choice(self.bank.pen[HALF]).copy())
+            if random.random() < 0.25:  # its tail runs on
+                x, y = hasty[:, (hasty[0] + hasty[1]).argmax()].tolist()
+                hasty = np.hstack([hasty, spline([(x, y), (x + random.uniform(0.3, 0.9), y + random.gauss(0, 0.1))])])
             return hasty * random.uniform(0.7, 1.3) + _xy(0, random.uniform(-0.3, 0.1))
         size, plain = random.uniform(0.35, 0.75), spline([(0.05, 0), (0.03, 0.5), (0, 1)])
         one = (plain if random.random() < 0.8 else upright_box(self._digit("1"))) * size * random.uniform(0.8, 1.3)
@@ -267,6 +295,8 @@ class Writer:
         for size, rate in ((0.025, 4), (0.008, 18))[: 0 if self.neat else 1 + tremor]:
             x += random.gauss(0, size) * np.sin(y * (rate * random.uniform(0.6, 1.5)) + x * 2)
             y += random.gauss(0, size) * np.sin(x * (rate * random.uniform(0.6, 1.5)) + random.uniform(0, 6))
+        if not self.tidy and random.random() < 0.15:  # the line sags or climbs
+            y += random.gauss(0, 0.1) * np.sin(x * random.uniform(0.5, 1.3) + random.uniform(0, 6))
         x -= self.slant * y
         x -= x.min()
         firsts = np.cumsum([0] + [part.shape[1] for part in parts[:-1]])

@@ -46,12 +46,12 @@ def lines_of(scene: Scene, random: Random) -> Iterable[tuple[Crop, str]]:
     for thing in random.sample(chosen, min(len(chosen), _MOST_LINES)):
         if example := _boxed(thing, things, width, random):
             box, text = example
-            if "," in text and random.random() < 0.5:  # a box may miss a comma's tail
+            if random.random() < (0.5 if "," in text else 0.08 * (len(text) > 2)):  # a box may miss the tails
                 box = box.moved(0, -0.07 * box.height)._replace(height=0.86 * box.height)
             box = roughly(box, random)
             stretch = min(exp(random.gauss(0.03, 0.13)), (LINE_WIDTH - 40) / box_columns(box))
             if stretch > 0.65:
-                yield cut(pyramid, box, stretch=stretch), text
+                yield cut(pyramid, box, thing.light_ink, stretch), text
     bare = Box(random.uniform(0, width), random.uniform(0, height), scene.size * random.uniform(0.3, 2), scene.size)
     if (len(things) > 1 or random.random() < 0.3) and not any(
         abs(bare.x - box.x) < (bare.width + box.width) / 2 + 4
@@ -65,7 +65,7 @@ def _boxed(thing: Thing, things: Sequence[Thing], width: int, random: Random) ->
     """A box on the thing, on part of it or on it and its neighbours, and what the line network should say of it."""
     box, unit = thing.box, thing.box.height
     before, after = _neighbours(thing, things)
-    if after and random.random() < (0.3 if thing.text == FILLER else 0.18) and box.bounds[0] > 0:
+    if after and random.random() < (0.3 if thing.text == FILLER else 0.22) and box.bounds[0] > 0:
         row = [thing, *takewhile(lambda other: other.box.bounds[2] < width, after[: random.choice([1, 1, 2, 4])])]
         return spanning([one.box for one in row]), GAP.join(one.text for one in row)
 

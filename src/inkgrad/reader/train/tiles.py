@@ -17,12 +17,13 @@ from inkgrad.reader.pyramid import Pixels
 
 TILE = DOCUMENT_SIDE // 2
 IGNORED = -1  # a cell whose kind nobody could tell
+_LIGHT_INK, _COLOURLESS = 0.1, 0.12  # shares of the pictures
 
 
-def draw_tiles(scenes: Scenes, documents: int) -> Dataset:
-    """Documents at half size and from afar, crops at any size, and close-ups."""
+def tiles_of(drawn: Iterable[Scene], scenes: Scenes) -> Dataset:
+    """Documents at half size and from afar, crops at any size, and a few close-ups from `scenes`."""
     random, shelves = scenes.random, _Shelves(scenes.random)
-    for scene in scenes.mixture(documents):
+    for scene in drawn:
         if scene.pixels.shape[:2] != (DOCUMENT_SIDE, DOCUMENT_SIDE):
             shelves.add(scene, exp(random.triangular(log(6), log(70), log(20))) / scene.size)
             continue
@@ -35,8 +36,11 @@ def draw_tiles(scenes: Scenes, documents: int) -> Dataset:
 
 
 def cell_targets(things: Iterable[Thing], width: int, height: int) -> NDArray[np.float16]:
-    """(height / CELL, width / CELL, 5), rounded up. Only a line's core is marked, so neighbours stay apart."""
-    targets = np.zeros((-(-height // CELL), -(-width // CELL), 5), np.float16)
+    """(height / CELL, width / CELL, 6), rounded up: kind, box and light ink.
+
+    Only a line's core is marked, so neighbours stay apart.
+    """
+    targets = np.zeros((-(-height // CELL), -(-width // CELL), 6), np.float16)
     for thing in things:
         x, y, wide, tall, angle = thing.box
         left, top, right, bottom = (int(side // CELL) for side in thing.box.bounds)
@@ -62,7 +66,8 @@ def cell_targets(things: Iterable[Thing], width: int, height: int) -> NDArray[np
                 for way in (along + min(wide / 2, x), min(wide / 2, width - x) - along)
             )
             same = np.ones_like(along)
-            window[core] = np.column_stack([same * thing.kind, -4 * across / tall, same * 2 * log(tall / USUAL), *ends])
+            shape = -4 * across / tall, same * 2 * log(tall / USUAL), *ends
+            window[core] = np.column_stack([same * thing.kind, *shape, same * thing.light_ink])
     return targets
 
 
@@ -87,7 +92,12 @@ class _Shelves:
             pixels, targets = np.ascontiguousarray(np.rot90(pixels, turns)), np.rot90(targets, turns).copy()
             kinds = targets[..., 0]
             kinds[(kinds > 0) & (kinds < Kind.SMALL_HAND)] = Kind.TURNED_ONCE + turns - 1
-        self._place(contrast(pixels), targets)
+        if random.random() < _LIGHT_INK:
+            pixels, targets[..., 5] = 255 - pixels, 1 - targets[..., 5]
+        x = contrast(pixels)
+        if random.random() < _COLOURLESS:
+            x[..., 4:] = PAPER_VALUE
+        self._place(x, targets)
 
     def _place(self, x: NDArray[np.uint8], y: NDArray[np.float16]) -> None:
         tall, wide = y.shape[:2]
@@ -97,7 +107,7 @@ class _Shelves:
         else:
             space = TILE // CELL, TILE // CELL, 0, 0, len(self._tiles)
             bare = np.full((TILE // 2, TILE // 2, CHANNELS), PAPER_VALUE, np.uint8)
-            self._tiles.append((bare, np.zeros((TILE // CELL, TILE // CELL, 5), np.float16)))
+            self._tiles.append((bare, np.zeros((TILE // CELL, TILE // CELL, 6), np.float16)))
         height, width, top, left, tile = space
         self._tiles[tile][0][top * CELL // 2 :, left * CELL // 2 :][: len(x), : x.shape[1]] = x
         self._tiles[tile][1][top : top + tall, left : left + wide] = y
