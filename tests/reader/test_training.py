@@ -55,7 +55,8 @@ def test_training_from_nothing_gives_a_whole_reader(tmp_path, monkeypatch):
     monkeypatch.setattr(training, "installed_fonts", fonts.Fonts)
     monkeypatch.setattr(training, "check_fonts", lambda: None)
     monkeypatch.setattr(training, "DOCUMENTS_PER_PART", 8)
-    monkeypatch.setattr(training, "STEPS_PER_EPOCH", 2)
+    monkeypatch.setattr(training, "STEPS_PER_EPOCH", 8)
+    monkeypatch.setattr(training, "BATCHES", {"lines": 4, "tiles": 2})
     monkeypatch.setattr(training, "TRIAL_PAGES", 3)
     shipped = Reader().stages  # networks this young find nothing for a judge to learn from
     real_trials = training.trials

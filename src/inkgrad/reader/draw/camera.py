@@ -48,6 +48,7 @@ def photograph(sheet: Sheet, paper: Paper, angle: float, frame: Box | None = Non
         ruled = _scaled(ruled, paper.noise(random.choice([4, 24]), shape) * random.uniform(0.1, 0.4) + 0.8)
 
     strength = random.uniform(0.55, 1) if random.random() < 0.72 else random.uniform(0.11, 0.55)
+    strength = random.uniform(0.8, 1.15) if sheet.on_screen else strength
     print_ink = np.array(random.choice(_PRINTS)) * random.uniform(0.45, 0.97)
     rule_ink = print_ink if random.random() < 0.6 else np.array(random.choice(_PRINTS + _PENS))
     if random.random() < 0.75:
@@ -55,7 +56,7 @@ def photograph(sheet: Sheet, paper: Paper, angle: float, frame: Box | None = Non
     pen_ink = (np.array(random.choice(_PENS)) + [random.gauss(0, 0.04) for _ in range(3)]) * strength
     if strength > 0.55 and random.random() < 0.3:  # only its shapes tell the pen from the print
         pen_ink = print_ink * random.uniform(0.9, 1.05)
-    clean = random.random() < (0.4 if sheet.writer.neat else 0.16)  # a drawing, or a scan with its paper made white
+    clean = sheet.on_screen or random.random() < 0.15  # or a scan with its paper made white
     tint = np.ones(3) if clean else np.exp([random.gauss(0, random.choice([0.02, 0.02, 0.12])) for _ in range(3)])
     tint *= 255 / tint.max() * (1 if clean else random.triangular(0.35, 1, 0.9))
     # Where layers cross, the darker one hides most of the other.
@@ -67,7 +68,7 @@ def photograph(sheet: Sheet, paper: Paper, angle: float, frame: Box | None = Non
 
     if not clean:
         picture = cv2.multiply(picture, cv2.merge([_light(sheet, paper, shape, strength)] * 3), scale=1 / 200)
-    if sheet.things and random.random() < 0.25:
+    if sheet.things and not sheet.on_screen and random.random() < 0.22:
         things = _add_desk(picture, things, sheet, paper, angle)
     return _degraded(picture, sheet, paper, 0 if clean else strength), things
 
@@ -91,7 +92,7 @@ def _pen(sheet: Sheet, paper: Paper, points: NDArray[np.float32], shape: tuple[i
         untouched = cv2.erode(untouched, np.ones(random.choice([(1, 3), (1, 4), (3, 1)]), np.uint8))
     radius = max(sheet.pen_radius, 0.45, sheet.size / 90 * sheet.writer.solid)
     swell = random.uniform(0, 0.25) if random.random() < 0.9 else 0.45  # a dip pen blots
-    even = sheet.writer.neat and random.random() < 0.6  # a felt tip, or a drawing program
+    even = sheet.on_screen or random.random() < (0.5 if sheet.writer.neat else 0.06)  # or a felt tip
     swell *= not even
     reach = paper.noise(10 if sheet.size < 80 else 80, shape) * np.float32(radius * swell) + np.float32(radius + 0.5)
     ink = cv2.subtract(reach, np.minimum(cv2.distanceTransform(untouched, cv2.DIST_L2, 3), 99))
@@ -102,12 +103,14 @@ def _pen(sheet: Sheet, paper: Paper, points: NDArray[np.float32], shape: tuple[i
     )
     if not even and random.random() < 0.2:  # the pen is dipped, or pressed harder, now and then
         flow = flow + paper.noise(80, shape) * 45 - 30
-    return _scaled(np.clip(ink, 0, 1), np.clip(flow + 220, 55, 255))
+    return _scaled(np.clip(ink, 0, 1), np.clip(flow + (255 if even else 220), 55, 255))
 
 
 def _backdrop(sheet: Sheet, paper: Paper, writing: Any, strength: float) -> NDArray[np.uint8]:
     """Security printing, a shaded band, and the other side showing through."""
     random, backdrop = sheet.random, np.zeros_like(writing)
+    if sheet.on_screen:
+        return backdrop
     if random.random() < 0.15:
         backdrop = _scaled(paper.pattern(writing.shape), 255 * strength * random.uniform(0.05, 0.48))
     if random.random() < 0.12:

@@ -335,7 +335,7 @@ def alone(sheet: Sheet) -> Box:
     content = random.choices(
         [any_format(random), "long", "amount", "digit", "word", "spaced", "filler"], [38, 13, 5, 23, 15, 4, 2]
     )[0]
-    if content == "digit" and sheet.writer.ruler and random.random() < 0.4:  # a bare stroke is the hardest to know
+    if content == "digit" and sheet.writer.ruler and random.random() < 0.5:  # a bare stroke is the hardest to know
         written, kind = sheet.writer.number("1"), Kind.NUMBER
     elif content == "spaced":
         text = "".join(random.choices(DIGITS, k=random.randint(2, 6)))
@@ -357,6 +357,8 @@ def alone(sheet: Sheet) -> Box:
         margins[::2] = [margin + size * random.uniform(0.1, 0.4) for margin in margins[::2]]
     frame = left - margins[0], top - margins[1], right + margins[2], bottom + margins[3]
     dash, setting = size * random.uniform(0.08, 0.3) * (random.random() < 0.6), random.random()
+    if sheet.on_screen:
+        return Box.from_bounds(*frame)
     if setting < 0.2:  # a cell, cut out roughly along its rules
         for x, margin in zip(frame[::2], margins[::2], strict=True):
             if random.random() < 0.7 and margin > 0.05 * size:

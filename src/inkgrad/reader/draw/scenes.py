@@ -48,8 +48,10 @@ class Scenes:
         random = self.random
         sheet = self._sheet(width, height, exp(random.triangular(log(17), log(96), log(32))))
         random.choices(list(_LAYOUTS), list(_LAYOUTS.values()))[0](sheet)
+        sheet.on_screen = random.random() < 0.05
         add_clutter(sheet)
-        add_staples(sheet)
+        if not sheet.on_screen:
+            add_staples(sheet)
         angle = random.gauss(0, 0.025 if random.random() < 0.8 else 0.14)
         return Scene(*photograph(sheet, self._paper, angle), sheet.size)
 
@@ -57,10 +59,12 @@ class Scenes:
         """One number or word, in a picture that ends near it."""
         size = self.random.uniform(24, 64)
         sheet = self._sheet(round(12 * size), round(4 * size), size)
-        if self.random.random() < (0.3 if sheet.writer.neat else 0.08):  # a marker, or a drawing program's brush
+        sheet.on_screen = self.random.random() < (0.3 if sheet.writer.tidy else 0.06)
+        if self.random.random() < (0.5 if sheet.on_screen else 0.08):  # a marker, or a drawing program's brush
             sheet.pen_radius = size * self.random.uniform(0.015 if sheet.writer.solid else 0.05, 0.1)
         frame = layouts.alone(sheet)
-        add_clutter(sheet)
+        if not sheet.on_screen:
+            add_clutter(sheet)
         return Scene(*photograph(sheet, self._paper, self.random.gauss(0, 0.02), frame), size)
 
     def close_up(self, side: int) -> Scene:

@@ -54,6 +54,7 @@ class Sheet:
         self.bold_dots = random.choice([0, 0, 1, 1, 2]) * (1 + (size > 48))  # pixels more than a rule's width
         self.rule_shade = 255 if random.random() < 0.7 else random.randint(50, 200)  # of the thin ones
         self.ruled_by_hand = random.random() < 0.05 and not self.writer.solid
+        self.on_screen = False  # an even brush on pure white, as on a tablet
         self.strokes: list[Points] = []
         self.printed, self.ruled = np.zeros((2, height, width), np.uint8)
         self.things: list[Thing] = []

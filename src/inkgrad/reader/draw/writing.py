@@ -57,7 +57,7 @@ class Writer:
         if self.slash_size > 1.25 and random.random() < 0.5:  # a tall stroke need not lean to be a slash
             self.slash_width = random.uniform(0, 0.3)
         self.ruler = random.random() < (
-            0.4 if self.neat else 0.03
+            0.4 if self.neat else 0.04
         )  # a 1 is dead straight and upright, as a mouse draws it
         if self.neat:
             self.slant, self.unevenness = random.gauss(0.02, 0.04), random.uniform(0.05, 0.4)

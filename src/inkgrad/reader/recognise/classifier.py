@@ -104,7 +104,7 @@ def _pieces(pyramid: Pyramid, line: Line) -> list[Grey | str]:
             if character not in DIGITS:
                 pieces.append(character)
             elif slot := next(slots, None):
-                pieces.append(frame_like_mnist(ink[:, slot[0] : slot[1]]))
+                pieces.append(frame_like_mnist(ink[:, slot[0] : slot[1]].astype(np.float32)))
     return pieces
 
 

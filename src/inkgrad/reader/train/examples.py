@@ -1,5 +1,6 @@
 """A user's labelled pictures as training lines."""
 
+import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ from inkgrad.reader.page import Page, read_page
 from inkgrad.reader.pyramid import WORKING_SIZE, Pixels, Pyramid, pixels_of
 from inkgrad.reader.recognise.crops import LINE_HEIGHT, Crop, cut
 from inkgrad.reader.recognise.lines import Line, LineReader
+from inkgrad.reader.results import REVIEW_BELOW
 from inkgrad.reader.stages import load_stages
 from inkgrad.reader.train.lines import roughly
 
@@ -39,7 +41,7 @@ class Example:
 
 def labelled_examples(folder: Path) -> list[Example]:
     """Cut out each labelled picture's numbers. In a label, `|` or a newline parts the lines of a page."""
-    stages, skipped = load_stages(), []
+    stages, skipped, lost = load_stages(), [], list[str]()
     examples: list[Example] = []
     for file, texts in read_labels(folder / "labels.csv"):
         try:
@@ -50,16 +52,30 @@ def labelled_examples(folder: Path) -> list[Example]:
         if not fitting:
             skipped.append(file)
             continue
+        lost += [f"{file} shows {read}, not {text}" for read, text in _zeros_lost(page, texts)]
         rows = min(
             fitting, key=lambda rows: sum(abs(_length(row) - len(text)) for row, text in zip(rows, texts, strict=True))
         )
         examples += [example for row, text in zip(rows, texts, strict=True) for example in _cut_out(page, row, text)]
+    if lost:
+        raise DataError(
+            f"{folder / 'labels.csv'} seems to have lost zeros, as in a spreadsheet: {'; '.join(lost[:3])}. "
+            "Format the column as text, or put an apostrophe before each such label"
+        )
     if not examples:
         raise DataError(f"{folder}: no picture shows as many lines of writing as its label has")
     if skipped:
         message = f"left out {len(skipped)} pictures whose lines do not match their labels, such as {skipped[0]}"
         warnings.warn(message, TrainingWarning, stacklevel=2)
     return examples
+
+
+def _zeros_lost(page: Page, texts: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """A sure reading and its label, where that is what a spreadsheet would make of the reading."""
+    if len(texts) == len(page.numbers) == 1 and page.numbers[0].is_right >= REVIEW_BELOW:
+        read = page.numbers[0].line.best[0]
+        if read != texts[0] and re.fullmatch(r"[0-9]+(\.[0-9]+)?", read) and texts[0] == f"{float(read):.15g}":
+            yield read, texts[0]
 
 
 def _ways_to_part(page: Page, reader: LineReader) -> Iterator[list[list[Line]]]:

@@ -37,7 +37,7 @@ from inkgrad.sweeps.workers import _end_with_parent
 MINUTES, STEPS_PER_EPOCH, DOCUMENTS_PER_PART, TRIAL_PAGES = 160, 200, 80, 900
 TUNING_EPOCHS, TUNING_DOCUMENTS_PER_EPOCH = 8, 60
 _LR, _TUNING_LR, _WEIGHT_DECAY = 3e-3, 5e-4, 0.04
-_BATCHES = {"lines": 32, "tiles": 16}
+BATCHES = {"lines": 32, "tiles": 16}
 _LARGER_ON_A_GPU = 4
 _UNTIL_TIMED = 1000  # epochs that are planned before one has been timed
 
@@ -53,9 +53,7 @@ class _Course:
     minutes: float
     began: float
     steps: int
-
-    def batch_size(self, kind: str) -> int:
-        return _BATCHES[kind] * (1 if self.device == "cpu" else _LARGER_ON_A_GPU)
+    batches: dict[str, int]
 
 
 def train_reader(
@@ -94,9 +92,10 @@ def train_reader(
     cores = joblib.cpu_count()
     drawers = max(1, cores - 2)
     with tempfile.TemporaryDirectory() as folder, _processes(drawers + 1, max(1, cores // 2)) as pool:
-        course = _Course(Path(folder), seed, device, epochs, minutes or MINUTES, time.time(), STEPS_PER_EPOCH)
+        batches = {kind: size * (1 if device == "cpu" else _LARGER_ON_A_GPU) for kind, size in BATCHES.items()}
+        course = _Course(Path(folder), seed, device, epochs, minutes or MINUTES, time.time(), STEPS_PER_EPOCH, batches)
         finder = pool.submit(_train_finder, course, out, start, checkpoint, inkgrad.get_threads())
-        rows = {kind: course.steps * course.batch_size(kind) for kind in _BATCHES}
+        rows = {kind: course.steps * course.batches[kind] for kind in BATCHES}
         # A run that goes on from another draws other scenes.
         done = sum(inkgrad.load(file).training["epochs"] for file in (start, resume) if file and Path(file).exists())
         jobs = [finder] + [
@@ -123,6 +122,10 @@ def add_judge(reader: Path, seed: int = 0) -> None:
     finder, lines = (runner(inkgrad.load(file)) for file in (companion(reader, "finder"), reader))
     scenes = trial_scenes(Scenes(f"trials {seed}", installed_fonts(), 3 * TRIAL_PAGES), TRIAL_PAGES)
     fit_judge(trials(scenes, finder, LineReader(lines)), seed).save(companion(reader, "judge"))
+
+
+def _on(device: str) -> dict[str, Any]:
+    return {} if device == "cpu" else {"device": device}
 
 
 def _network_in(file: Path, classes: tuple[str, ...] | None = CLASSES) -> nn.Module:
@@ -168,7 +171,7 @@ def _learn(
 ) -> Learner:
     """`first` only shows the Learner what the data is like, and is the same in a run that is resumed."""
     earlier = inkgrad.load(resume).training if resume is not None and Path(resume).exists() else {}
-    stock = Stock(course.folder, kind, course.steps * course.batch_size(kind), check)
+    stock = Stock(course.folder, kind, course.steps * course.batches[kind], check)
     timer = [] if course.epochs else [_Timer(course.began - earlier.get("spent", 0), 60 * course.minutes)]
     learner = Learner(
         Data(first, classes=CLASSES if kind == "lines" else None, name=f"drawn {kind}"),
@@ -176,10 +179,10 @@ def _learn(
         optim.Muon(network.parameters(), weight_decay=_WEIGHT_DECAY),
         loss,
         metrics=[],
-        batch_size=course.batch_size(kind),
+        batch_size=course.batches[kind],
         seed=course.seed,
         callbacks=[_NewLessons(lambda epoch: stock.take()), *timer, *callbacks],
-        **({} if course.device == "cpu" else {"device": course.device}),
+        **_on(course.device),
     )
     learner.fit(course.epochs or earlier.get("planned", _UNTIL_TIMED), _LR, schedule=trapezoid, resume=resume)
     return learner
@@ -208,10 +211,10 @@ def _tuned(
         optim.Muon(network.parameters(), weight_decay=_WEIGHT_DECAY),
         nn.CTCLoss(),
         metrics={"exact": exact_lines},
-        batch_size=_BATCHES["lines"],
+        batch_size=BATCHES["lines"],
         seed=seed,
         callbacks=[_NewLessons(lambda epoch: lines(epoch)[rows % len(lines(epoch))]), *callbacks],
-        **({} if device == "cpu" else {"device": device}),
+        **_on(device),
     )
     learner.fit(epochs or TUNING_EPOCHS, _TUNING_LR, schedule=trapezoid, resume=resume)
     return learner
