@@ -88,7 +88,7 @@ class ClassifierReader:
 
 def _pieces(pyramid: Pyramid, line: Line) -> list[Grey | str]:
     """From left to right, each digit's framed picture, or the mark that stands there."""
-    shades = ink_of(pyramid, line.box, line.light_ink, zoom=_FINENESS)[0].max(axis=2) / np.float32(255)
+    shades = np.asarray(ink_of(pyramid, line.box, line.light_ink, zoom=_FINENESS)[0].max(axis=2) / 255, np.float32)
     masks = _separate(_own_ink(shades)) or [np.ones(shades.shape, bool)]
     spans = np.array([np.flatnonzero(mask.any(axis=0))[[0, -1]] for mask in masks])
     said = [""] * len(masks)
@@ -104,7 +104,7 @@ def _pieces(pyramid: Pyramid, line: Line) -> list[Grey | str]:
             if character not in DIGITS:
                 pieces.append(character)
             elif slot := next(slots, None):
-                pieces.append(frame_like_mnist(ink[:, slot[0] : slot[1]].astype(np.float32)))
+                pieces.append(frame_like_mnist(ink[:, slot[0] : slot[1]]))
     return pieces
 
 

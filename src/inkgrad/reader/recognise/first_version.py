@@ -20,4 +20,4 @@ class FirstVersionReader:
         seen[:, : MARGIN - FRAME_WIDTH] = seen[:, FRAME_WIDTH - MARGIN :] = 0
         (chances,) = frame_chances(self._network, [seen])
         written = chances[:, :-1] / np.maximum(chances[:, :-1].sum(axis=1, keepdims=True), 1e-12)  # it is no letter
-        return [Frames(written, line.views[0].columns, FIRST_CLASSES[:-1])], seen
+        return [Frames(written.astype(np.float32), line.views[0].columns, FIRST_CLASSES[:-1])], seen

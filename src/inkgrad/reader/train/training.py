@@ -35,10 +35,10 @@ from inkgrad.reader.train.tiles import tiles_of
 from inkgrad.sweeps.workers import _end_with_parent
 
 MINUTES, STEPS_PER_EPOCH, DOCUMENTS_PER_PART, TRIAL_PAGES = 160, 200, 80, 900
-TUNING_EPOCHS, TUNING_DOCUMENTS_PER_EPOCH = 8, 60
-_LR, _TUNING_LR, _WEIGHT_DECAY = 3e-3, 5e-4, 0.04
+TUNING_EPOCHS, TUNING_DOCUMENTS_PER_EPOCH = 6, 60
+_LR, _TUNING_LR, _WEIGHT_DECAY = 3e-3, 7e-4, 0.04
 BATCHES = {"lines": 32, "tiles": 16}
-_LARGER_ON_A_GPU = 4
+_TUNING_BATCH, _LARGER_ON_A_GPU = 16, 4
 _UNTIL_TIMED = 1000  # epochs that are planned before one has been timed
 
 
@@ -204,14 +204,15 @@ def _tuned(
         scenes = Scenes(f"lines {seed} {epoch}", Fonts(), 2 * TUNING_DOCUMENTS_PER_EPOCH)
         return _half_the_users(examples, scenes, TUNING_DOCUMENTS_PER_EPOCH)
 
-    valid, rows = lines(-1)[:500], np.arange(len(lines(0)))  # the schedule counts on epochs of one length
+    # Each line serves twice, and the schedule counts on epochs of one length.
+    valid, rows = lines(-1)[:200], np.arange(2 * len(lines(0)))
     learner = Learner(
         Data(lines(0), valid, classes=CLASSES, name=folder.name),
         network,
         optim.Muon(network.parameters(), weight_decay=_WEIGHT_DECAY),
         nn.CTCLoss(),
         metrics={"exact": exact_lines},
-        batch_size=BATCHES["lines"],
+        batch_size=_TUNING_BATCH,
         seed=seed,
         callbacks=[_NewLessons(lambda epoch: lines(epoch)[rows % len(lines(epoch))]), *callbacks],
         **_on(device),
