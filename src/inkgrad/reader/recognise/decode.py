@@ -14,7 +14,7 @@ from inkgrad.reader.alphabet import HALF, MARKS, WRITTEN
 
 Guesses = dict[str, float]  # the likeliest first
 
-_BEAM, _HINTED_BEAM = 6, 30
+_BEAM, _HINTED_BEAM = 8, 30
 _DAY, _MONTH, _YEAR = "(0?[1-9]|[12][0-9]|3[01])", "(0?[1-9]|1[0-2])", "(1[89]|20)?[0-9]{2}"
 _DATE = "|".join(
     mark.join(order)
