@@ -17,7 +17,7 @@ from web.driving import CHROMIUM, chromium
 import inkgrad
 from inkgrad import Data, InkgradError, Learner, nn, optim, report
 from inkgrad.cli.app import app
-from inkgrad.report import parts
+from inkgrad.report.cards import Card
 
 ALL_CARDS = {"Loss", "Confusion matrix", "Most confident mistakes", "Calibration", "First-layer weights"}
 
@@ -31,7 +31,7 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 @pytest.fixture
 def unrendered(monkeypatch):
     """Figures are built but not turned into SVG, which takes most of the time."""
-    monkeypatch.setattr(parts.Card, "image", lambda card, for_phone=False: card.figure() and "")
+    monkeypatch.setattr(Card, "image", lambda card, for_phone=False: card.figure() and "")
 
 
 @pytest.fixture

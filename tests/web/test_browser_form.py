@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 from web.acting import PHONE, choose, csv_text, downloaded, drag, fits_across, on_screen, press, reviewing
 from web.scripted import marks, open_example, table_rows
 
-from inkgrad.web import draft
+from inkgrad.web import form_draft
 
 COVER = 1100, 780
 
@@ -16,7 +16,7 @@ COVER = 1100, 780
 def wanted(example, monkeypatch):
     """The example's form. Its boxes are those proposed, but for the student's."""
     form = tomllib.loads((example / "exam.toml").read_text("utf-8"))
-    monkeypatch.setattr(draft, "propose_fields", lambda picture: [field["box"] for field in form["field"][1:]])
+    monkeypatch.setattr(form_draft, "propose_fields", lambda picture: [field["box"] for field in form["field"][1:]])
     return form
 
 

@@ -1,7 +1,7 @@
 """A run as one HTML page.
 
-`scored_models` opens the files and has each model's `predictions` worked out, and `figures` draws. `of_model`,
-`of_models` and `of_sweep` choose the `parts` that a page shows, and `page` puts them into the template.
+`scored_models` opens the files and has each model's `predictions` worked out, and `figures` draws. The three
+sections, of a model, a comparison and a sweep, choose the `cards` to show, and `page` puts them into the template.
 """
 
 from inkgrad.errors import require

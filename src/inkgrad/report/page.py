@@ -8,11 +8,11 @@ import jinja2
 from inkgrad import __version__
 from inkgrad.errors import InkgradError
 from inkgrad.files import PathLike, replacing
-from inkgrad.report.of_model import model_section
-from inkgrad.report.of_models import comparison_section
-from inkgrad.report.of_sweep import sweep_section
-from inkgrad.report.parts import Card, Section
+from inkgrad.report.cards import Card, Section
+from inkgrad.report.comparison_section import comparison_section
+from inkgrad.report.model_section import model_section
 from inkgrad.report.scored_models import open_all
+from inkgrad.report.sweep_section import sweep_section
 
 _MARK = b'<meta name="generator" content="inkgrad'
 

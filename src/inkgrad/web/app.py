@@ -15,9 +15,9 @@ from inkgrad import __version__
 from inkgrad.errors import InkgradError
 from inkgrad.nn.model import Model
 from inkgrad.reader.roster import ColumnChoiceError
-from inkgrad.web.draft import Draft
+from inkgrad.web.access import refusal
 from inkgrad.web.exports import StillReadingError
-from inkgrad.web.guard import refusal
+from inkgrad.web.form_draft import Draft
 from inkgrad.web.pile import Pile
 from inkgrad.web.routes.form import form_routes
 from inkgrad.web.routes.pages import page_routes

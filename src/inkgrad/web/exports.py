@@ -9,9 +9,9 @@ from inkgrad.data.predictions import inert
 from inkgrad.errors import InkgradError
 from inkgrad.reader.labels_csv import is_label
 from inkgrad.web import images
+from inkgrad.web.checked_pile import Review
 from inkgrad.web.modes.mode import Mode
 from inkgrad.web.pile import Pile
-from inkgrad.web.review import Review
 
 
 class StillReadingError(InkgradError):

@@ -14,10 +14,10 @@ from inkgrad.errors import DataError, InkgradError
 from inkgrad.nn.model import Model
 from inkgrad.reader.alphabet import WRITTEN
 from inkgrad.web.boxes import Box
+from inkgrad.web.checked_pile import Page, Review
 from inkgrad.web.hints import Hints
 from inkgrad.web.images import page_jpeg
 from inkgrad.web.modes.forms import Forms
-from inkgrad.web.review import Page, Review
 from inkgrad.web.store import NotFoundError, Store
 
 CHARACTERS = WRITTEN

@@ -17,9 +17,9 @@ from inkgrad import __version__
 from inkgrad.errors import InkgradError
 from inkgrad.nn.model import load
 from inkgrad.reader import SHIPPED_MODEL
+from inkgrad.web.access import Guard, key_for
 from inkgrad.web.app import create_app
 from inkgrad.web.drawing import DrawingReader
-from inkgrad.web.guard import Guard, key_for
 from inkgrad.web.images import png
 from inkgrad.web.pile import Pile
 from inkgrad.web.store import Store, StoreInUseError

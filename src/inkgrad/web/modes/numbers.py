@@ -11,7 +11,7 @@ from inkgrad.data.pictures import Picture
 from inkgrad.forms import write_readings_xlsx
 from inkgrad.reader import WORKING_SIZE, Number, Reader, Reading, flag_duplicates, write_csv
 from inkgrad.web import images
-from inkgrad.web.checks import CheckedNumber, with_checks
+from inkgrad.web.corrections import CheckedNumber, with_checks
 from inkgrad.web.modes.mode import Cell, Mode
 from inkgrad.web.store import Store, StoredPage
 

@@ -10,7 +10,7 @@ from inkgrad.data.pictures import Picture
 from inkgrad.forms import TableNumber, TableReader, TableReading, write_tables_csv, write_tables_xlsx
 from inkgrad.reader import Number
 from inkgrad.web.boxes import Box, holds, middle, turn_to_match
-from inkgrad.web.checks import CheckedNumber, with_checks
+from inkgrad.web.corrections import CheckedNumber, with_checks
 from inkgrad.web.modes.mode import Cell, Mode
 from inkgrad.web.modes.numbers import described, path_of
 from inkgrad.web.store import Store, StoredPage

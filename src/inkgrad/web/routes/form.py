@@ -5,8 +5,8 @@ from typing import Annotated, Any
 from fastapi import APIRouter, Body
 from fastapi.responses import Response
 
-from inkgrad.web.draft import Draft
-from inkgrad.web.routes.common import Content, Name, download
+from inkgrad.web.form_draft import Draft
+from inkgrad.web.routes.bodies import Content, Name, download
 
 
 def form_routes(draft: Draft) -> APIRouter:

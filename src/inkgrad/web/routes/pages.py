@@ -8,7 +8,7 @@ from fastapi.responses import Response
 from inkgrad.web import images
 from inkgrad.web.boxes import Box
 from inkgrad.web.pile import Pile
-from inkgrad.web.routes.common import Name
+from inkgrad.web.routes.bodies import Name
 from inkgrad.web.store import NotFoundError
 
 

@@ -10,7 +10,7 @@ from inkgrad.reader.results import REVIEW_BELOW
 from inkgrad.web import exports
 from inkgrad.web.hints import ModeName
 from inkgrad.web.pile import Pile
-from inkgrad.web.routes.common import Content, Name, download
+from inkgrad.web.routes.bodies import Content, Name, download
 
 
 class HintChanges(BaseModel, extra="forbid"):

@@ -12,10 +12,10 @@ from inkgrad.forms import FLAG_MEANINGS
 from inkgrad.nn.model import Model
 from inkgrad.reader import Reader
 from inkgrad.reader.results import REVIEW_BELOW
+from inkgrad.web.access import MAX_UPLOAD
 from inkgrad.web.drawing import DrawingReader
-from inkgrad.web.guard import MAX_UPLOAD
 from inkgrad.web.pile import CHARACTERS
-from inkgrad.web.routes.common import Content
+from inkgrad.web.routes.bodies import Content
 
 _AT_ONCE = 4  # pictures being read for each route; more would only hold memory and wait for the same cores
 

@@ -4,7 +4,7 @@ import { about } from "../api.js";
 import { arrange, byId, make, percent } from "../dom.js";
 import { cropAddress, picture } from "./pictures.js";
 import { check, draftOf, dropBox, dropDraft, find, isUnsent, keepDraft, stateOf, uncheck } from "./pile.js";
-import { aboutPage, itemName, pageLabel, pageName, warnings } from "./words.js";
+import { aboutPage, itemName, pageLabel, pageName, warnings } from "./captions.js";
 
 const SETTLING = 450; // milliseconds in which a second tap is a double tap, and not meant for the next item
 const LONG = 14; // characters; a longer reading gets the whole width

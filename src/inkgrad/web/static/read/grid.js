@@ -2,8 +2,8 @@
 
 import { byId, make } from "../dom.js";
 import { draftOf, pile, stateOf } from "./pile.js";
-import { Rows } from "./rows.js";
-import { columnName, pageLabel, warnings } from "./words.js";
+import { Rows } from "./visible-rows.js";
+import { columnName, pageLabel, warnings } from "./captions.js";
 
 const inTableOrder = (one, other) =>
   Boolean(one.isPage) - Boolean(other.isPage) || one.table - other.table || one.row - other.row || one.column - other.column;

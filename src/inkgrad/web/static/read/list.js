@@ -3,8 +3,8 @@
 import { byId, make, percent } from "../dom.js";
 import { cropAddress } from "./pictures.js";
 import { allItems, draftOf, pile, stateOf } from "./pile.js";
-import { Rows } from "./rows.js";
-import { pageLabel, warnings } from "./words.js";
+import { Rows } from "./visible-rows.js";
+import { pageLabel, warnings } from "./captions.js";
 
 const LINGER = 60; // milliseconds that a row must stay before its crop is fetched, so that a flick costs nothing
 

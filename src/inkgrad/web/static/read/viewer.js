@@ -4,7 +4,7 @@ import { drag, isMeant, place, setSize, spanning, turn } from "../boxes.js";
 import { arrange, byId, make, toggle } from "../dom.js";
 import { pageAddress, picture } from "./pictures.js";
 import { pile, stateOf } from "./pile.js";
-import { pageLabel, pageName } from "./words.js";
+import { pageLabel, pageName } from "./captions.js";
 
 const upright = (page, box = [0, 0, 0, 0]) => turn(box, page.size, page.turned);
 

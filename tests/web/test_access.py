@@ -2,7 +2,7 @@ import httpx
 import pytest
 from web.driving import client_of, running
 
-from inkgrad.web import guard
+from inkgrad.web import access
 
 
 @pytest.mark.parametrize("host", ["other.example", "localhost.other.example", "127.0.0.1.example:80", "a@localhost"])
@@ -29,8 +29,8 @@ def test_this_computers_own_names_are_admitted(api, host):
 @pytest.mark.parametrize("declared", [True, False])
 @pytest.mark.parametrize("path", ["files?name=a.png", "read", "draw"])
 def test_an_upload_over_the_limit_is_refused(api, monkeypatch, path, declared):
-    monkeypatch.setattr(guard, "MAX_UPLOAD", 2**20)
-    monkeypatch.setattr(guard, "MAX_MESSAGE", 2**20)
+    monkeypatch.setattr(access, "MAX_UPLOAD", 2**20)
+    monkeypatch.setattr(access, "MAX_MESSAGE", 2**20)
     content = bytes(2**20 + 1)
     answer = api.post(path, content=content if declared else iter([content[:1000], content[1000:]]))
     assert (answer.status_code, answer.json()) == (413, {"error": "the upload is over the limit of 1 MiB"})
@@ -38,9 +38,9 @@ def test_an_upload_over_the_limit_is_refused(api, monkeypatch, path, declared):
 
 
 def test_only_a_loopback_address_goes_without_a_key():
-    assert guard.key_for("127.0.0.1") is None
-    assert guard.key_for("::1") is None
-    assert len({guard.key_for(address) for address in ("0.0.0.0", "::", "192.0.2.1")} - {None}) == 3
+    assert access.key_for("127.0.0.1") is None
+    assert access.key_for("::1") is None
+    assert len({access.key_for(address) for address in ("0.0.0.0", "::", "192.0.2.1")} - {None}) == 3
 
 
 def test_the_key_in_the_link_admits_a_browser_from_then_on(tmp_path):

@@ -10,7 +10,7 @@ from web.scripted import SIZE, number, reading_of
 
 from inkgrad.reader import Number, Pattern
 from inkgrad.web.boxes import turn_to_match
-from inkgrad.web.checks import with_checks
+from inkgrad.web.corrections import with_checks
 
 LEFT, RIGHT, BOTH = number("1234"), number("5678", left=180), (34, 35, 306, 86)
 JOINED = Number("12345678", 0.99, (40, 40, 300, 80), raw="12345678")

@@ -4,8 +4,8 @@ from functools import partial
 
 import numpy as np
 
+from inkgrad.report.cards import Card, Headline, Section, curve_cards, duration, listed
 from inkgrad.report.figures import accuracy
-from inkgrad.report.parts import Card, Headline, Section, curve_cards, duration, listed
 from inkgrad.report.predictions import Predictions
 from inkgrad.report.scored_models import ScoredModel
 from inkgrad.sweeps.results import margin_of

@@ -4,8 +4,8 @@ import re
 from functools import partial
 from typing import Any
 
+from inkgrad.report.cards import Card, Headline, Section, counted, curve_cards, duration
 from inkgrad.report.figures import accuracy, pictures
-from inkgrad.report.parts import Card, Headline, Section, counted, curve_cards, duration
 from inkgrad.report.predictions import Predictions
 from inkgrad.report.scored_models import ScoredModel, data_name, setting_text
 

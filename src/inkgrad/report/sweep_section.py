@@ -2,8 +2,8 @@
 
 from functools import partial
 
+from inkgrad.report.cards import Card, Headline, Section, counted, curve_cards, duration, listed
 from inkgrad.report.figures import sweeps
-from inkgrad.report.parts import Card, Headline, Section, counted, curve_cards, duration, listed
 from inkgrad.sweeps.results import Results
 
 _MOST_IN_TABLE = 1000  # settings

@@ -1,4 +1,4 @@
-"""What several routes take and give."""
+"""A file as the body of a request, or of a download."""
 
 from typing import Annotated
 
