@@ -17,7 +17,7 @@ from web.driving import CHROMIUM, chromium
 import inkgrad
 from inkgrad import Data, InkgradError, Learner, nn, optim, report
 from inkgrad.cli.app import app
-from inkgrad.report.cards import Card
+from inkgrad.report.cards import Card, curve_cards
 
 ALL_CARDS = {"Loss", "Confusion matrix", "Most confident mistakes", "Calibration", "First-layer weights"}
 
@@ -104,6 +104,13 @@ def test_a_tie_names_no_winner_and_unlike_losses_are_drawn_apart(trained, unrend
     comparison = page.partition("<details>")[0]
     assert '<strong class="long">one and other</strong> tie' in comparison and "is the most" not in comparison
     assert comparison.count("<h3>Loss</h3>") == 2 and "<td>12.35 s</td>" in comparison
+
+
+def test_a_run_has_one_colour_on_all_its_curves(trained):
+    runs = {"one": trained, "other": trained.as_model()}
+    drawn = [card.figure().axes[0].lines for card in curve_cards(runs, "", {"one": "smoothed", "other": "plain"})]
+    (one,), (other,), both = ([line.get_color() for line in lines] for lines in drawn)
+    assert [one, other] == both and one != other
 
 
 def test_a_sweeps_csv_is_reported_with_its_curves(few, unrendered):

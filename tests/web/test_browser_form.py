@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 from playwright.sync_api import expect
-from web.acting import PHONE, choose, csv_text, downloaded, drag, fits_across, on_screen, press, reviewing
+from web.acting import ON_ITS_SIDE, PHONE, choose, csv_text, downloaded, drag, fits_across, on_screen, press, reviewing
 from web.scripted import marks, open_example, table_rows
 
 from inkgrad.web import form_draft
@@ -86,6 +86,23 @@ def test_fields_are_filled_moved_resized_and_taken_back(new_tab, studio, api, ex
     assert fields[2]["box"] == wanted["field"][3]["box"]
 
 
+def test_a_total_is_offered_its_row_and_a_roster_asks_for_its_column(new_tab, studio, example, wanted):
+    tab = editing(new_tab, studio, example)
+    drag(tab, wanted["field"][0]["box"], "#form-sheet", COVER)
+    tab.keyboard.type("pupil")
+    choose(tab, "#field-roster-file", {"class.csv": b"desk,locker\n204817,12\n315926,13\n"})
+    expect(tab.locator("#form-problem")).to_have_text("Choose the roster's column for pupil: desk or locker.")
+    tab.select_option("#field-column", "desk")
+    for name in ("oral", "essay", "quiz", "sum"):
+        tab.locator(".proposal").first.click()
+        tab.keyboard.type(name)
+    tab.select_option("#field-total", "oral + essay + quiz")
+    expect(tab.locator("#field-total")).to_have_value("oral + essay + quiz")
+    assert form_file(tab)["checks"] == ["sum = oral + essay + quiz"]
+    tab.select_option("#field-total", label="nothing")
+    expect(tab.locator("#checks li")).to_have_count(0)
+
+
 def test_a_form_file_opens_and_is_edited_on_a_phone(new_tab, studio, api, example, wanted):
     tab = new_tab(f"{studio}#/form", **PHONE)
     expect(tab.locator("#form-wanted")).to_contain_text("Add one sheet")
@@ -96,6 +113,9 @@ def test_a_form_file_opens_and_is_edited_on_a_phone(new_tab, studio, api, exampl
     tab.touchscreen.tap(*on_screen(tab, "#form-sheet", (330, 500), COVER))
     expect(tab.locator("#field-name")).to_have_value("q2")
     assert fits_across(tab) and form_file(tab) == wanted
+    tab.set_viewport_size(ON_ITS_SIDE)
+    tab.locator("#field-name").scroll_into_view_if_needed()
+    expect(tab.locator("#form-sheet")).to_be_in_viewport(ratio=0.7)
 
 
 def test_the_keyboard_walks_a_sheets_doubtful_cells_and_its_checks_follow(new_tab, studio, script, api, example):
@@ -126,11 +146,31 @@ def test_the_keyboard_walks_a_sheets_doubtful_cells_and_its_checks_follow(new_ta
     ]
 
 
+def test_a_sum_that_is_wrong_on_the_paper_is_walked_once(new_tab, studio, script, api, example):
+    form = open_example(api, example)
+    form["field"][1]["name"], form["checks"] = "am1", ["total = am1 + q2"]
+    api.put("form", json=form)
+    api.post("form/use").raise_for_status()
+    script.add("1.png", marks("204817", 1, 2, 3, 4, 16))
+    tab = reviewing(new_tab, studio, viewport={"width": 900, "height": 700})
+    assert tab.locator("#grid-head span").evaluate_all("all => all.every((one) => one.scrollWidth <= one.clientWidth)")
+    tab.get_by_role("gridcell", name="2", exact=True).click()  # so that checked cells follow the last unchecked one
+    for name in ("q2", "total", "am1"):
+        expect(tab.locator("#source b")).to_have_text(name)
+        press(tab, "Enter")
+        expect(tab.locator("#grid [data-state=doubtful]")).to_have_count(3)
+    expect(tab.locator("#xlsx")).to_be_focused()
+
+
 def test_a_table_is_reviewed_in_its_grid(new_tab, studio, script, api):
     api.put("hints", json={"mode": "table"})
     script.add("1.png", [[("1", 1), None, ("3", 0.5)], [("4", 1), ("5", 1), None]])
     tab = reviewing(new_tab, studio)
     expect(tab.locator("#source b")).to_have_text("C1")
+    press(tab, "Control+s")
+    expect(tab.locator("#doubts")).to_contain_text("CSV cannot mark")
+    press(tab, "Enter")
+    expect(tab.locator("#value")).to_be_focused()
     press(tab, "8", "ArrowLeft", "ArrowDown", "ArrowUp", "ArrowLeft", "2", "Enter")
     expect(tab.locator("#grid [role=gridcell]")).to_have_text(["1", "2", "8", "4", "5", ""])
     assert csv_text(tab) == "1,2,8\n4,5,\n"

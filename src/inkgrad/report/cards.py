@@ -59,7 +59,10 @@ def curve_cards(runs: Any, text: str, losses: Mapping[str, str] | None = None) -
                 alike = {title: run for title, run in runs.items() if losses[title] == kind}
                 if name in figure_names(curves_of(alike)):
                     whose = f"Of {listed(list(alike))}, trained with {kind or 'a loss that was not recorded'}."
-                    cards.append(Card("Loss", whose, partial(learning_curves, alike, name)))
+                    # The others stay as empty histories, so that a run has the same colour in every figure.
+                    cards.append(
+                        Card("Loss", whose, partial(learning_curves, {title: [] for title in runs} | alike, name))
+                    )
         elif name == "loss" or longest > 1:
             cards.append(Card(name.replace("_", " ").capitalize(), about, partial(learning_curves, runs, name)))
     if len(cards) == 1 and cards[0].figure:

@@ -29,7 +29,7 @@ from inkgrad.web.store import NotFoundError
 _STATIC_TYPES = {".css": "text/css", ".html": "text/html", ".js": "text/javascript", ".svg": "image/svg+xml"}
 
 
-def create_app(model: Model, model_name: str, pile: Pile) -> FastAPI:
+def create_app(model: Model | Path, model_name: str, pile: Pile) -> FastAPI:
     # FastAPI's own documentation pages load scripts from the network.
     app = FastAPI(title="inkgrad studio", version=__version__, docs_url=None, redoc_url=None)
     reading = reading_routes(model, model_name, pile.model_digest)

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, Literal
 
 from inkgrad.errors import DataError, InkgradError
@@ -59,7 +60,7 @@ class Hints:
     def roster(self) -> Roster | None:
         return next((read_roster(content, self.column or None) for content in self.roster_file.values()), None)
 
-    def way_of_reading(self, model: Model) -> Mode[Any]:
+    def way_of_reading(self, model: Model | Path) -> Mode[Any]:
         """Hints that cannot be used raise an error, also those that this mode leaves aside."""
         choices = None if self.roster is None else Choices(self.roster)
         reader = Reader(

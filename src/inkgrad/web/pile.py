@@ -7,6 +7,7 @@ import threading
 import unicodedata
 from contextlib import closing
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from inkgrad.data.pictures import open_pages
@@ -29,7 +30,7 @@ _log = logging.getLogger(__name__)
 class Pile:
     """`model_digest` tells whether the readings in the store were made by this model."""
 
-    def __init__(self, store: Store, model: Model, model_digest: str) -> None:
+    def __init__(self, store: Store, model: Model | Path, model_digest: str) -> None:
         self.store, self._model, self.model_digest = store, model, model_digest
         self._changed, self._closing = threading.Condition(), False
         self.hints = Hints.kept_in(store)

@@ -17,6 +17,7 @@ from inkgrad import __version__
 from inkgrad.errors import InkgradError
 from inkgrad.nn.model import load
 from inkgrad.reader import SHIPPED_MODEL
+from inkgrad.reader.networks import companion
 from inkgrad.web.access import Guard, key_for
 from inkgrad.web.app import create_app
 from inkgrad.web.drawing import DrawingReader
@@ -52,9 +53,13 @@ def open_studio(
 ) -> Iterator[Studio]:
     """An address that other computers can reach gets a random `key`, which is part of the studio's `url`."""
     model_file = model_file or SHIPPED_MODEL
-    model = load(model_file)
+    # A reader trained from scratch has a finder and a judge beside its file, which a loaded Model knows nothing of.
+    is_whole = companion(model_file, "finder").exists()
+    others = [companion(model_file if is_whole else SHIPPED_MODEL, part) for part in ("finder", "judge")]
+    model = model_file if is_whole and model_file != SHIPPED_MODEL else load(model_file)
     _compile_kernels(DrawingReader(model))
-    digest = f"{__version__} {hashlib.sha256(model_file.read_bytes()).hexdigest()}"
+    weights = b"".join(file.read_bytes() for file in (model_file, *others))
+    digest = f"{__version__} {hashlib.sha256(weights).hexdigest()}"
     with ExitStack() as stack:
         listener = stack.enter_context(_listen(host, port))
         store = stack.enter_context(closing(Store(store_file) if store_file else _usual_store()))

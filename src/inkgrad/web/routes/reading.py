@@ -1,5 +1,6 @@
 """Reading without keeping."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 from anyio import CapacityLimiter, to_thread
@@ -20,7 +21,7 @@ from inkgrad.web.routes.bodies import Content
 _AT_ONCE = 4  # pictures being read for each route; more would only hold memory and wait for the same cores
 
 
-def reading_routes(model: Model, model_name: str, model_digest: str) -> APIRouter:
+def reading_routes(model: Model | Path, model_name: str, model_digest: str) -> APIRouter:
     routes, drawings = APIRouter(), DrawingReader(model)
     drawing_slots, reading_slots = CapacityLimiter(_AT_ONCE), CapacityLimiter(_AT_ONCE)
 
@@ -31,7 +32,7 @@ def reading_routes(model: Model, model_name: str, model_digest: str) -> APIRoute
             "version": __version__,
             "model": model_name,
             "digest": model_digest,
-            "classes": model.classes if drawings.classifier else None,
+            "classes": drawings.classes,
             "review_below": REVIEW_BELOW,
             "characters": CHARACTERS,
             "flags": FLAG_MEANINGS,

@@ -12,6 +12,7 @@ function showView() {
     byId(view).hidden = view !== currentView();
     document.querySelector(`nav a[href="#/${view}"]`).ariaCurrent = view === currentView() ? "page" : null;
   }
+  scrollTo(0, 0);
   byId(currentView()).dispatchEvent(new Event("shown"));
 }
 

@@ -28,6 +28,7 @@ async function ask(digit) {
     } catch (error) {
       show(null);
       if (!(error instanceof Silence)) notice(error.message);
+      else stale ||= byId("offline").hidden; // a server that was only slow never comes "back"
     }
     clearTimeout(timer);
     byId("draw").classList.remove("overdue");
@@ -72,7 +73,8 @@ function bars(guesses) {
     const fill = make("i");
     fill.style.width = `${100 * confidence}%`;
     const cells = [make("b", {}, text), make("span.track", {}, fill), make("span", {}, percent(confidence))];
-    return make(confidence === best && best > 0 ? "li.best" : "li", {}, ...cells);
+    const kind = confidence < best || !best ? "li" : best < about.review_below ? "li.best.unsure" : "li.best";
+    return make(kind, {}, ...cells);
   });
   return make("ul.bars", {}, ...rows);
 }

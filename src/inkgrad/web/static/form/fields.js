@@ -89,12 +89,22 @@ export function reorder(form, fields, step) {
   form.field = rest.toSpliced(Math.max(0, form.field.indexOf(moved[0]) + step), 0, ...moved);
 }
 
-/** What a field could be the total of, as sums by their titles: each numbered series, and all the other fields. */
+/** What a field could be the total of, as checks by their titles: its column, its row, each numbered series, or all the rest. */
 export function sums(form, total) {
-  const others = form.field.filter((field) => field !== total).map((field) => field.name);
-  const stems = [...new Set(others.filter((name) => numbered(name)[1]).map((name) => numbered(name)[0]))];
-  const groups = [...stems.map((stem) => others.filter((name) => numbered(name)[0] === stem && name !== stem)), others];
+  const others = form.field.filter((field) => field !== total && !field.choices);
+  const stems = new Set(others.filter(({ name }) => numbered(name)[1]).map(({ name }) => numbered(name)[0]));
+  const inSeries = (stem) => others.filter(({ name }) => numbered(name)[0] === stem && name !== stem);
+  const groups = [...[1, 0].map((axis) => leadingTo(total, others, axis)), ...[...stems].map(inSeries), others];
   const title = (names) => (names.length > 3 ? `${names[0]} + … + ${names.at(-1)} (${names.length})` : names.join(" + "));
   const check = (names) => `${term(total.name)} = ${names.map(term).join(" + ")}`;
-  return new Map(groups.filter((names) => names.length > 1).map((names) => [title(names), check(names)]));
+  const lists = groups.filter((group) => group.length > 1).map((group) => group.map(({ name }) => name));
+  return new Map(lists.map((names) => [title(names), check(names)]));
+}
+
+/** The fields that lead up to one without a break, from the left (axis 0) or from above (axis 1). */
+function leadingTo({ box }, fields, axis) {
+  const mirrored = (one) => one.map((edge, side) => (side % 2 === axis ? -one[(side + 2) % 4] : edge));
+  const boxes = fields.map((field) => mirrored(field.box));
+  const run = following(mirrored(box), boxes, axis);
+  return fields.filter((_, index) => run.includes(boxes[index]));
 }

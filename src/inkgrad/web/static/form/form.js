@@ -8,7 +8,7 @@ import { removeSelected, showPanel } from "./panel.js";
 
 const isPicture = (file) => about.suffixes.some((suffix) => file.name.toLowerCase().endsWith(suffix));
 const named = (path, name) => `${path}?${new URLSearchParams({ name })}`;
-let opening = false;
+let [opening, applying] = [false, false];
 
 /** A form file, its picture and its rosters, in any order and together or one at a time; or a sheet to start from. */
 export async function takeFormFiles(files) {
@@ -34,7 +34,7 @@ export async function takeFormFiles(files) {
 }
 
 function show() {
-  const { form, sheet, missing, problem, in_use: inUse } = draft;
+  const { form, sheet, missing, in_use: inUse } = draft;
   const isReady = Boolean(sheet) && !missing.length && !opening;
   byId("form").ariaBusy = opening || isSaving();
   byId("form-start").hidden = isReady;
@@ -49,8 +49,25 @@ function show() {
   setText(byId("form-name"), form.picture);
   showCanvas();
   showPanel();
-  setText(byId("form-problem"), problem?.error ?? "");
-  for (const id of ["use-form", "form-file", "form-folder"]) byId(id).disabled = !form.field.length;
+  setText(byId("form-problem"), problemText());
+  for (const id of ["use-form", "form-file", "form-folder"]) byId(id).disabled = !form.field.length || applying;
+  setText(byId("use-form"), applying ? "Preparing…" : "Read pages with it");
+}
+
+/** The server words a roster's open column for someone who edits the form file. */
+function problemText() {
+  const { problem, rosters } = draft;
+  const roster = rosters[problem?.field];
+  const wantsColumn = roster?.columns.length && !roster.choices;
+  return wantsColumn ? `Choose the roster's column for ${problem.field}: ${roster.columns.join(" or ")}.` : (problem?.error ?? "");
+}
+
+async function use() {
+  applying = true;
+  show();
+  await exchange("POST", "form/use").then(() => location.assign("#/read"), (error) => (problemText() ? notice(problemText()) : complain(error)));
+  applying = false;
+  show();
 }
 
 async function save(name) {
@@ -67,7 +84,7 @@ byId("form-files").onchange = ({ target }) => {
 byId("form-remove").onclick = byId("form-abandon").onclick = () => {
   if (confirm("Remove this form and its picture from the studio?")) exchange("DELETE", "form").catch(complain);
 };
-byId("use-form").onclick = () => exchange("POST", "form/use").then(() => location.assign("#/read"), complain);
+byId("use-form").onclick = use;
 byId("form-file").onclick = () => save("form.toml");
 byId("form-folder").onclick = () => save("form.zip");
 byId("form-undo").onclick = undo;

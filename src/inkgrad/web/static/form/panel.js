@@ -52,9 +52,10 @@ function showSettings() {
   byId("field-no-roster").hidden = choices === "";
   byId("field-column-label").hidden = !choices || !roster?.columns.length || (roster.choices && !roster.column);
   if (roster) setOptions(input("column"), roster.columns, roster.column ?? "", roster.column ? null : "choose…");
-  const totals = several ? [] : [...sums(draft.form, first).keys()];
-  byId("field-total-label").hidden = !totals.length;
-  setOptions(input("total"), totals, "", "choose…");
+  const totals = several ? new Map() : sums(draft.form, first);
+  const chosen = [...totals.keys()].find((title) => draft.form.checks.includes(totals.get(title)));
+  byId("field-total-label").hidden = !totals.size;
+  setOptions(input("total"), [...totals.keys()], chosen ?? "", chosen ? "nothing" : "choose…");
   input("split").hidden = several;
   input("merge").hidden = !several;
 }
@@ -147,8 +148,10 @@ input("roster-file").onchange = async ({ target }) => {
 byId("field-no-roster").onclick = () => edit(() => (setAll("choices", ""), setAll("column", "")));
 input("column").onchange = ({ target }) => edit(() => setAll("column", target.value));
 input("total").onchange = ({ target }) => {
-  const check = sums(draft.form, draft.selected[0]).get(target.value);
-  edit((form) => void (form.checks = [...new Set([...form.checks, check])]));
+  const totals = sums(draft.form, draft.selected[0]);
+  const shown = [...totals.values()].find((check) => draft.form.checks.includes(check));
+  const chosen = target.value ? [totals.get(target.value)] : [];
+  edit((form) => void (form.checks = [...new Set([...form.checks.filter((check) => check !== shown), ...chosen])]));
 };
 for (const [axis, id] of ["fill-row", "fill-column"].entries()) {
   byId(id).onclick = () => changeSelection((form) => fill(form, draft.selected, draft.sheet.boxes, draft.sheet.size, axis));

@@ -7,13 +7,14 @@ import { refused } from "./uploads.js";
 
 const DECIMAL = "inkgrad-decimal";
 
-function doubts() {
+function doubts(name) {
   const items = allItems().filter((item) => item.review);
   const [pages, values] = [items.filter((item) => item.isPage), items.filter((item) => !item.isPage)];
   const unchecked = values.filter((item) => !item.checked);
+  const marked = pile.hints.mode === "table" && name.endsWith(".csv") ? "which a table's CSV cannot mark" : "and marked as such";
   const kinds = [
-    [unchecked.filter((item) => item.text || !item.raw).length, "doubtful reading", "not checked, and marked as such"],
-    [unchecked.filter((item) => !item.text && item.raw).length, "reading", "with no match, and left empty"],
+    [unchecked.filter((item) => item.text || !item.raw).length, "doubtful reading", `not checked, ${marked}`],
+    [unchecked.filter((item) => !item.text && item.raw).length, "reading", `with no match, and ${pile.hints.mode === "form" ? "shown as ?" : "left empty"}`],
     [values.length - unchecked.length, "checked reading", "still flagged"],
     [pages.length, "page", "not looked over"],
     [refused.size + pile.files.filter((file) => file.error).length, "file", "not read"],
@@ -40,7 +41,7 @@ export function offerDownloads({ beforehand, goTo }) {
       notice("This reading is not saved yet. Confirm it or press Esc, then download again.");
       return goTo(item);
     }
-    const lines = name.startsWith("readings") ? doubts() : [];
+    const lines = name.startsWith("readings") ? doubts(name) : [];
     const choice = lines.length ? await ask(lines) : "download";
     if (choice === "review") goTo();
     if (choice !== "download") return;

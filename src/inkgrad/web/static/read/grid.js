@@ -5,6 +5,10 @@ import { draftOf, pile, stateOf } from "./pile.js";
 import { Rows } from "./visible-rows.js";
 import { columnName, pageLabel, warnings } from "./captions.js";
 
+const [LONGEST_HEADING, LONGEST_TEXT] = [18, 40]; // characters that a column widens for
+const PADDING = 20; // pixels
+const ruler = make("canvas").getContext("2d");
+
 const inTableOrder = (one, other) =>
   Boolean(one.isPage) - Boolean(other.isPage) || one.table - other.table || one.row - other.row || one.column - other.column;
 
@@ -72,8 +76,9 @@ export class Grid {
       const details = Object.keys(cells[0]?.details ?? {}).map((heading) => [heading, cells.map((cell) => cell.details[heading]), ".detail"]);
       return [[name, cells.map((cell) => cell.text), ""], ...details];
     });
-    const letters = columns.map(([name, texts]) => longest(name, texts));
-    this.element.style.setProperty("--columns", letters.map((count) => `minmax(calc(${count}ch + 20px), 1fr)`).join(" "));
+    const { fontSize, fontFamily } = getComputedStyle(this.element);
+    ruler.font = `600 ${fontSize} ${fontFamily}`;
+    this.element.style.setProperty("--columns", columns.map(([name, texts]) => `minmax(${widthFor(name, texts)}px, 1fr)`).join(" "));
     this.element.dataset.mode = pile.hints.mode;
     const heading = ([name, , kind]) => make(`span${kind}`, { role: "columnheader", title: name }, name);
     byId("grid-head").replaceChildren(...[[this.#isForm ? "page" : "", [], ""], ...columns].map(heading));
@@ -101,7 +106,12 @@ export class Grid {
   }
 }
 
-const longest = (name, texts) => texts.reduce((most, text) => Math.max(most, Math.min(text.length, 40)), Math.min(Math.max(name.length, 2), 14));
+/** Pixels for a column's heading and its longest text. Every digit is as wide as a 0 here. */
+function widthFor(heading, texts) {
+  const longest = texts.reduce((most, text) => (text.length > most.length ? text : most), "00");
+  const shown = [heading.slice(0, LONGEST_HEADING), longest.slice(0, LONGEST_TEXT)];
+  return Math.ceil(Math.max(...shown.map((text) => ruler.measureText(text.replace(/\d/g, "0")).width))) + PADDING;
+}
 
 function formLine(page) {
   const [cells, whole] = [page.items.filter((item) => item.field), page.items.find((item) => item.isPage)];

@@ -72,7 +72,8 @@ function advance(from, text) {
   const mayBeMended = (item) => text !== from.text && item.page.id === from.page.id && item.flags.join() === "check-failed";
   const next =
     ring.find((item) => isOpen(item) && !mayBeMended(item)) ??
-    after.find((item) => item.review && !mayBeMended(item)) ??
+    // What is flagged though checked comes round again only for someone who has gone back to it.
+    after.find((item) => from.checked && item.review && !mayBeMended(item)) ??
     (layout() === list ? ring.find((item) => !item.checked) : null);
   inHand = { id: from.id, box: from.box };
   if (next) take(next, { focus: document.activeElement === byId("value") || hasKeyboard() });
