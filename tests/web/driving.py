@@ -13,7 +13,9 @@ from PIL import Image, ImageDraw
 
 from inkgrad.web.server import open_studio
 
-CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+# The shell draws no browser window around a page, and so opens one in under half the time.
+_BROWSERS = "chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"
+CHROMIUM = next(filter(None, map(shutil.which, _BROWSERS)), None)
 _FLAGS = "gpu", "quic", "background-networking", "component-update", "sync"
 
 # Each digit's strokes, in a cell 6 wide and 10 high.
