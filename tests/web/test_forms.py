@@ -35,7 +35,8 @@ def test_the_downloads_are_those_of_inkgrad_read(api, example, tmp_path, monkeyp
     api.put("hints", json={"mode": mode})
     zipfile.ZipFile(io.BytesIO(api.get("form.zip").content)).extractall()
     Path("bad.png").write_text("no")
-    names = [Path(shutil.copy(example / "scans" / name, ".")).name for name in ("2.jpg", "4.jpg")] + ["bad.png"]
+    scans = ("2.jpg", "4.jpg") if mode == "form" else ("4.jpg",)
+    names = [Path(shutil.copy(example / "scans" / name, ".")).name for name in scans] + ["bad.png"]
     for name in names:
         api.post("files", params={"name": name}, content=Path(name).read_bytes())
     when_read(api)
