@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from fractions import Fraction
-from math import prod
 
 from inkgrad.data.pictures import Picture
 from inkgrad.files import PathLike
 from inkgrad.forms.align import NotThisForm
-from inkgrad.forms.checks import Check, weigh
+from inkgrad.forms.checks import weigh
 from inkgrad.forms.entries import Guesses, entry_of, read_entries
 from inkgrad.forms.form import Form
 from inkgrad.forms.pages import PageReader
@@ -20,7 +19,7 @@ from inkgrad.reader import Reader
 from inkgrad.reader.piles import after_all
 from inkgrad.reader.results import REVIEW_BELOW
 
-_SUPPORTED = 0.05  # a check may choose only readings that together are at least this likely beside the best
+_SUPPORTED = 0.05  # a check may choose only a reading that is at least this likely beside the best
 
 
 class FormReader(PageReader[Sheet]):
@@ -90,16 +89,10 @@ def apply_checks(form: Form, sheet: Sheet, guesses: dict[str, Guesses]) -> None:
             trial.fields[name] = replace(new, box=old.box, crop=old.crop, flags=old.flags)
             trial.fields[name].flag("changed", new.text != old.text or "changed" in old.flags)
 
-    def support(check: Check) -> float:
-        chosen = (
-            guesses[name][trial.fields[name].text] / max(*guesses[name].values(), 1e-9)
-            for name in check.fields
-            if trial.fields[name].text != sheet.fields[name].text
-        )
-        return prod(chosen)
-
-    # A check that fails even so, or needs too much changed, has no say: a wrong addition shows as it was written.
-    failing = [check for check in checks if failure(form, check, trial) or support(check) < _SUPPORTED]
+    changed = {name for name, entry in trial.fields.items() if entry.text != sheet.fields[name].text}
+    # A check that fails even so has no say, so that a wrong addition shows as it was written. Nor has one that
+    # needs several fields changed: among enough readings, some will add up by chance.
+    failing = [check for check in checks if failure(form, check, trial) or len(changed & check.fields.keys()) > 1]
     silenced = {name for check in failing for name in check.fields}
     sheet.fields |= {name: entry for name, entry in trial.fields.items() if name not in silenced}
     flag_checks(form, sheet)
