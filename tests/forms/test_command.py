@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 import inkgrad
 from inkgrad.cli.app import app
+from inkgrad.reader.folders import already_annotated
 
 
 @pytest.fixture(autouse=True)
@@ -61,6 +62,14 @@ def test_an_old_file_goes_only_by_force_and_only_for_something_read(out):
         run("scans/1.jpg", "--out", out)
     result = run("scnas", "--out", out, "--force")
     assert result.exit_code == 1 and "left as it was" in result.stderr and Path(out).read_text() == "kept"
+
+
+@pytest.mark.parametrize("name", ["1.jpg.read.png", "1.jpg.page2.seen.png"])
+def test_an_annotated_picture_is_not_replaced_unasked(name):
+    Path(name).write_text("kept")
+    with pytest.raises(inkgrad.InkgradError, match=f"{name} already exists"):
+        run("scans", "--annotate", ".")
+    assert already_annotated(["scans/2.jpg"], Path()) is None
 
 
 def test_python_reads_a_form_in_one_call():

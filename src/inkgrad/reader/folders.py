@@ -1,6 +1,7 @@
 """Turning the paths a user names into the pictures to read."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -49,6 +50,19 @@ def find_pictures(paths: Iterable[PathLike]) -> Iterator[Found]:
         found = _search(Path(name), Path(short_name if len(names) > 1 else ""))
         yield next(found, Found(name, problem="the folder holds no pictures"))
         yield from found
+
+
+def already_annotated(paths: Iterable[PathLike], folder: Path) -> Path | None:
+    """A picture in `folder` that annotating `paths` would replace, if there is one."""
+    stems = {(folder / file.short_name) for file in find_pictures(paths) if not file.problem}
+    for parent in {stem.parent for stem in stems}:
+        for file in parent.glob("*.png"):
+            stem = file.with_suffix("").with_suffix("") if file.name.endswith(ANNOTATED_SUFFIXES) else None
+            if stem and (
+                stem in stems or (re.fullmatch(r"\.page[0-9]+", stem.suffix) and stem.with_suffix("") in stems)
+            ):
+                return file
+    return None
 
 
 def _search(folder: Path, short_name: Path, above: frozenset[Path] = frozenset()) -> Iterator[Found]:

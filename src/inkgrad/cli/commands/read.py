@@ -70,8 +70,9 @@ def read(
 ) -> None:
     """Read handwritten numbers from photos, scans and drawings."""
     from inkgrad.data.pictures import SUFFIXES
-    from inkgrad.files import claim
+    from inkgrad.files import NameTakenError, claim
     from inkgrad.reader import write_jsonl
+    from inkgrad.reader.folders import already_annotated
 
     suffix = out.suffix.lower() if out else ""
     chosen = format or next((one for one in Format if suffix == f".{one}"), Format.text)
@@ -92,6 +93,8 @@ def read(
     mark = {"point": ".", "dot": ".", "comma": ","}.get(decimal or "", decimal)
     if mark not in (None, ".", ","):
         raise InkgradError(f"--decimal is . or , but not {decimal!r}")
+    if annotate and not force and (taken := already_annotated(paths, annotate)):
+        raise NameTakenError(f"{taken} already exists; choose another folder, or pass --force to replace it")
 
     if form:
         job = _forms(form, model, review_below)
