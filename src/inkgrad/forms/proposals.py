@@ -10,6 +10,7 @@ from inkgrad.forms.pixels import Box, Mask, around, bounds, darkness, grown, mar
 from inkgrad.forms.rules import FAINT, dotted_rules, inked, ruling
 from inkgrad.reader import Reader
 
+_DARK_GROUND = 0.5  # of the sheet's brightness: nobody writes on a heading's band
 _CROWDED = 0.25  # the share of a box that print, or another box, may take up
 
 
@@ -29,7 +30,10 @@ def propose_fields(picture: Picture) -> list[Box]:
     in_combs = _covering(combs, ink.shape)
     cells = _cells(level | _without_pen_strokes(upright, by_hand), length)
     cells = combs + [box for box in cells if in_combs[window(box)].mean() < 0.5]
-    boxes = [box for box in cells if not _is_label(printed[window(box)])]
+    lit = np.median(page.pixels[::8, ::8])
+    cells = [box for box in cells if np.median(page.pixels[window(box)]) > _DARK_GROUND * lit]
+    bare = [box for box in cells if not printed[window(around(box, -length / 4, ink.shape))].any()]
+    boxes = [box for box in cells if not _is_label(printed[window(box)]) and not _heads_a_row(box, printed, bare)]
     taken = _covering(cells, ink.shape)
     bold = dark > 2 * FAINT  # not the grain of a desk, or a tinted ground
     lines = (level & bold) | dotted_rules(ink & bold & ~level & ~upright, length)
@@ -67,6 +71,15 @@ def _is_label(printed: Mask) -> bool:
     height, width = printed.shape
     middle = printed[height // 3 : -height // 3, 2 * width // 5 : -2 * width // 5]
     return bool(printed.mean() > _CROWDED or middle.mean() > 0.1)
+
+
+def _heads_a_row(box: Box, printed: Mask, bare: list[Box]) -> bool:
+    """Whether a cell starts with a printed word, and a cell with no print follows in its row."""
+    _, top, right, bottom = box
+    height = bottom - top
+    columns = printed[window(box)][height // 4 : -height // 4].any(axis=0)
+    starts_with_a_word = bool(columns[:height].any() and columns.sum() > height / 2)
+    return starts_with_a_word and any(other[2] > right and abs(other[1] - top) < height / 2 for other in bare)
 
 
 def _cells(rules: Mask, length: int) -> list[Box]:
