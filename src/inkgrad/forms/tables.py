@@ -32,6 +32,7 @@ from inkgrad.forms.results import TableNumber, TableReading
 from inkgrad.forms.rules import inked, ruling
 from inkgrad.nn.model import Model
 from inkgrad.reader import Number, Reader, Reading
+from inkgrad.reader.piles import one_blas_thread
 from inkgrad.reader.results import REVIEW_BELOW
 
 _READS_WELL = 0.4
@@ -81,6 +82,7 @@ class TableReader(PageReader[TableReading]):
     def __init__(self, model: Model | PathLike | None = None, *, review_below: float = REVIEW_BELOW) -> None:
         self._reader = Reader(model, review_below=review_below, printed=True)
 
+    @one_blas_thread()
     def read_picture(self, picture: Picture, name: str = "") -> TableReading:
         """Read a page that `open_pages` gave."""
         attempts = [self._attempt(Levelled.of(picture))]

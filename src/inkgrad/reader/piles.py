@@ -3,13 +3,15 @@
 import os
 import pickle
 import tempfile
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from functools import partial
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from inkgrad.data.pictures import Picture, Source
 from inkgrad.errors import DataError
@@ -21,6 +23,7 @@ T = TypeVar("T")
 
 _MOST_THREADS = 8  # each holds a decoded page, and another waits for it
 _DOCUMENTS = (".pdf", ".tif", ".tiff", "")  # what may have many pages; stdin has no suffix
+_limit, _limit_lock, _limiters = ExitStack(), threading.Lock(), 0
 
 
 def read_in_order(
@@ -36,7 +39,8 @@ def read_in_order(
 
     def read_page(picture: Picture, file: Found) -> list[T]:
         try:
-            return [read(picture, file)]
+            with one_blas_thread():
+                return [read(picture, file)]
         except DataError as error:
             return [failed(file, picture.page, str(error))]
 
@@ -62,6 +66,33 @@ def read_in_order(
 
     for results in _run_ahead(tasks()):
         yield from results
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """A page's matrices are small, and BLAS's other threads would spin on cores that other pages need.
+
+    The limit is the whole process's, so it is lifted when the last thread that wants it is done.
+    """
+    global _limiters
+    with _limit_lock:
+        if not _limiters:
+            _limit.enter_context(_thread_pools().limit(limits=1, user_api="blas"))
+        _limiters += 1
+    try:
+        yield
+    finally:
+        with _limit_lock:
+            _limiters -= 1
+            if not _limiters:
+                _limit.close()
 
 
 def _run_ahead(tasks: Iterator[Callable[[], T]]) -> Iterator[T]:
