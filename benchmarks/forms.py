@@ -1,7 +1,7 @@
 """The figures of docs/forms.md.
 
 python benchmarks/forms.py score FORM.toml TRUTH.csv     # TRUTH has the column file, and one for each field
-python benchmarks/forms.py drawn [--pages 60]
+python benchmarks/forms.py drawn [--forms 27]
 python benchmarks/forms.py speed FORM.toml PATH...
 python benchmarks/forms.py memory FORM.toml PICTURE [--pages 100 1000]
 """
@@ -9,20 +9,20 @@ python benchmarks/forms.py memory FORM.toml PICTURE [--pages 100 1000]
 import argparse
 import csv
 import os
-import runpy
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+from random import Random
 
-import cv2
 import numpy as np
-from PIL import Image
+from drawn_forms import pile
 
+from inkgrad import datasets
 from inkgrad.forms import Form, FormReader
-
-EXAMPLE = Path(__file__).parents[1] / "examples" / "forms"
+from inkgrad.forms.pages import open_in_colour
+from inkgrad.reader.draw.glyphs import fresh_bank
 
 
 def report(pairs):
@@ -48,40 +48,14 @@ def score(options):
     report(zip(FormReader(options.form).read_files(paths), truths, strict=True))
 
 
-def drawn_copies(count, seed):
-    """Yield (photo, truth): the example's cover with any of MNIST's test digits, fillers, strays and corrections."""
-    draw, rng = runpy.run_path(str(EXAMPLE / "draw.py")), np.random.default_rng(seed)
-    for _ in range(count):
-        sheet, truth = draw["blank"](), {}
-        for name, (left, top, right, bottom) in draw["BOXES"].items():
-            hand = {"rng": rng, "height": rng.uniform(32, 54), "pen": draw["PENS"][rng.integers(3)], "tidy": False}
-            x, y, way = (left + right) / 2 - 35 * (name == "total"), (top + bottom) / 2, rng.random()
-            text = str(rng.integers(10 ** rng.integers(1, 3))) + ".5" * (0.8 < way < 0.9)
-            if name == "student":
-                text = str(rng.integers(10 ** rng.integers(2, 7)))
-                draw["write"](sheet, text.rjust(6, rng.choice(list("x. "))), x, y + rng.normal(0, 5), pitch=70, **hand)
-            elif way < 0.1:
-                text = ""
-            elif way < 0.2:
-                text = text[:1]
-                draw["write"](sheet, str(rng.integers(10)), x - 35, y, **hand)
-                zigzag = [(x - 35 + 24 * (-1) ** n, y - 22 + 7 * n + rng.normal(0, 3)) for n in range(7)]
-                cv2.polylines(sheet, [np.int32(zigzag)], False, hand["pen"], 3, cv2.LINE_AA)
-                draw["write"](sheet, text, x + 30, y, **hand)
-            else:
-                draw["write"](sheet, text, x + rng.normal(0, 13), y + rng.normal(0, 14), **hand)
-            truth[name] = text
-        yield draw["photographed"](sheet, rng.integers(2**32), degrees=rng.uniform(0, 360), zoom=1), truth
-
-
 def drawn(options):
-    """With no hints and no checks, and a filled copy as the form's picture."""
-    draw = runpy.run_path(str(EXAMPLE / "draw.py"))
-    fields = [{"name": name, "box": box} for name, box in draw["BOXES"].items()]
-    with tempfile.TemporaryDirectory() as folder:
-        Image.fromarray(draw["filled"](draw["COPIES"][0])).save(Path(folder, "p.png"))
-        reader = FormReader(Form.from_dict({"picture": "p.png", "field": fields}, folder))
-    report((reader.read(photo), truth) for photo, truth in drawn_copies(options.pages, options.seed))
+    """Settings are chosen with --digits train, and other seeds."""
+    bank, pairs = fresh_bank(getattr(datasets.mnist(), options.digits), 600, Random(options.seed)), []
+    for index in range(options.forms):
+        keys, picture, copies = pile(index, 3, bank, options.seed)
+        reader = FormReader(Form.from_dict(keys, {"picture": picture}))
+        pairs += [(reader.read_picture(next(open_in_colour(page))), truth) for page, truth in copies]
+    report(pairs)
 
 
 def speed(options):
@@ -111,7 +85,8 @@ if __name__ == "__main__":
         if run is not drawn:
             command.add_argument("form", type=Path)
     sub[score].add_argument("truth", type=Path)
-    sub[drawn].add_argument("--pages", type=int, default=60)
+    sub[drawn].add_argument("--forms", type=int, default=27)
+    sub[drawn].add_argument("--digits", choices=["train", "test"], default="test")
     sub[drawn].add_argument("--seed", type=int, default=0)
     sub[speed].add_argument("paths", nargs="+")
     sub[memory].add_argument("picture", type=Path)
