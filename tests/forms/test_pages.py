@@ -7,8 +7,8 @@ from forms.example import FOLDER, draw, png, sheet
 
 from inkgrad.errors import DataError
 from inkgrad.forms import Form, FormReader
-from inkgrad.forms.align import Aligner
-from inkgrad.forms.pixels import corners, darkness
+from inkgrad.forms.align import Aligner, print_of
+from inkgrad.forms.pixels import corners
 from inkgrad.forms.reader import apply_checks
 
 FIRST, SECOND, THIRD = draw.COPIES[:3]
@@ -53,7 +53,7 @@ def test_a_bent_and_turned_page_is_placed_to_within_a_stroke(seed, degrees):
     cv2.circle(spotted, middle.astype(int), 6, (255, 0, 0), -1)
     page, spot = (draw.photographed(one, seed, degrees=degrees, bend=9, slant=0.08) for one in (draw.blank(), spotted))
     expected = np.argwhere((spot[..., 1] < 50) & (spot[..., 0] > 140)).mean(axis=0)[::-1]
-    placed = Aligner(darkness(draw.blank()), boxes).align(page).to_page(middle[None])[0]
+    placed = Aligner(print_of(draw.blank()), boxes).align(page).to_page(middle[None])[0]
     assert np.abs(placed - expected).max() < 2.5
 
 
@@ -119,6 +119,30 @@ def test_boxes_are_given_on_the_page(reader):
 def test_fillers_are_no_digits_but_fill_a_pattern(comb, written, value):
     read = comb.read(with_one(written, 460, 230, pitch=70))
     assert texts(read) == (value,) and "no-match" not in read.fields["n"].flags
+
+
+def test_a_pale_pen_is_not_taken_for_an_empty_field(plain):
+    page, rng = draw.blank(), np.random.default_rng(0)
+    for text, x in (("27", 165), ("30", 335), ("46", 505)):
+        draw.write(page, text, x, 500, rng, pen=(250, 226, 226))
+    assert texts(plain.read(page)) == ("", "27", "30", "46", "", "")
+
+
+@pytest.mark.parametrize("make", ["ticks", "boxes", "band"])
+def test_the_walls_of_a_comb_on_a_filled_picture_are_no_writing(make):
+    blank = draw.blank()
+    blank[160:300, 240:690] = (30, 150, 200) if make == "band" else 255
+    cv2.rectangle(blank, (250, 190), (670, 270), (255, 255, 255), -1)
+    for x in range(250, 670, 70):
+        corner = {"ticks": (x + 1, 250), "boxes": (x + 52, 198), "band": (x + 70, 190)}[make]
+        cv2.rectangle(blank, (x, 270), corner, (0, 0, 0), 2)
+    if make == "ticks":
+        cv2.line(blank, (250, 270), (670, 270), (0, 0, 0), 2)
+    first, second = (
+        draw.write(blank.copy(), text, 452 if make == "boxes" else 460, 232, np.random.default_rng(0), pitch=70)
+        for text in ("315926", "204837")
+    )
+    assert reader_without_hints(first).read(draw.photographed(second)).fields["student"].text == "204837"
 
 
 def test_a_value_that_was_crossed_out_gives_way_to_the_new_one(plain):

@@ -17,14 +17,16 @@ from inkgrad.forms.bends import Floats, Mesh
 from inkgrad.forms.pixels import Box, Mask, Pixels, corners, darkness, resized, whitened, window
 
 SIDE = 1100  # the longer side at which patches are compared; lengths below are in its pixels
-_FEATURE_SIDES = (720, 1300)  # a page is tried small first, which is three times faster
+_FEATURE_SIDES = (540, 850, 1300)  # a page is tried small first, since the time goes with the area
 _MOST_FEATURES = 3000
 _LEAST_MATCHES = 10
 _PATCH, _STEP, _REACH = 40, 28, 7  # a patch's side, their spacing, and how far each is looked for
+_MANY_PATCHES = 450
 _RING = 130  # how far beyond what is already placed the next patches may lie
 _ALIKE = 0.5  # the correlation at which a patch counts as found
 _MOST_BEND = 14  # how far a feature may lie from where a flat sheet would have it
 _LEAST_FOUND = 0.55  # of the patches in view
+_IF_WRITTEN_OVER = 0.3  # what it says that a patch in a field is not found, where handwriting may hide it
 _NEAR = 60  # patches this close to a field vouch for it
 
 
@@ -75,7 +77,7 @@ class Alignment:
 
 
 class Aligner:
-    """`ink` is the darkness of the form's picture, `boxes` are its fields, and `notes` what else is handwritten."""
+    """`ink` is `print_of` the form's picture, `boxes` are its fields, and `notes` what else is handwritten."""
 
     def __init__(self, ink: Pixels, boxes: Sequence[Box], notes: Sequence[Box] = ()) -> None:
         self._zoom = SIDE / max(ink.shape)
@@ -84,13 +86,17 @@ class Aligner:
         self._ink = _softened(ink)
         self._fields = np.array(boxes) * self._zoom
         self._mesh = Mesh(ink.shape[1], ink.shape[0], across=9)
-        self._patches, self._grip = _patches(self._ink)
+        patches, grip = _patches(self._ink)
+        # Half of them, like the black squares of a chessboard, are plenty for a page with much print on it.
+        kept = (patches.sum(axis=1) // _STEP % 2 == 0) | (len(patches) < _MANY_PATCHES)
+        self._patches, self._grip = patches[kept], grip[kept]
         self._design = self._mesh.at(self._patches)
         self._telling = 0.25 + 0.75 * self._grip.min(axis=1)  # a stretch of one rule is on many forms
         noted = _distances(self._patches, np.reshape(notes, (-1, 4)) * self._zoom) < _PATCH / 4
         self._telling[noted.any(axis=1)] *= 0.1
         # Print by the fields matters most. Far from them, a filled or photographed form has notes and a desk.
-        self._weights = self._telling / (1 + (_distances(self._patches, self._fields).min(axis=1) / (2 * _NEAR)) ** 2)
+        away = _distances(self._patches, self._fields).min(axis=1)
+        self._nearness, self._in_a_field = 1 / (1 + (away / (2 * _NEAR)) ** 2), away < _PATCH / 4
 
     @property
     def has_enough_print(self) -> bool:
@@ -99,8 +105,7 @@ class Aligner:
     def align(self, page: Pixels) -> Alignment:
         """Raises NotThisForm."""
         zoom = min(1, 1.5 * SIDE / max(page.shape))
-        grey = resized(cv2.cvtColor(page, cv2.COLOR_RGB2GRAY) if page.ndim == 3 else page, zoom)
-        ink = _levelled(darkness(whitened(grey, max(grey.shape) / 50)))
+        ink = _levelled(print_of(page, zoom))
         best, best_share = None, 0.0
         for perspective, here, there in self._perspectives(ink):
             alignment, share = self._bent(ink, perspective, here, there)
@@ -182,8 +187,10 @@ class Aligner:
         places = _project(perspective, self._patches + moved)
         in_view = ((places > _PATCH / 4) & (places < np.array(ink.shape[::-1]) - _PATCH / 4)).all(axis=1)
         found = (alike > _ALIKE) & ((np.abs(shifts[:count] - moved) * self._grip).max(axis=1) < 2)
-        share = (self._weights * found)[in_view].sum() / max(self._weights[in_view].sum(), self._weights.sum() / 4)
-        patches = self._patches[in_view], found[in_view], self._telling[in_view]
+        telling = self._telling * np.where(self._in_a_field & ~found, _IF_WRITTEN_OVER, 1)
+        votes = telling * self._nearness
+        share = (votes * found)[in_view].sum() / max(votes[in_view].sum(), votes.sum() / 4)
+        patches = self._patches[in_view], found[in_view], telling[in_view]
         return Alignment(self._zoom, perspective, self._mesh, bend, *patches), share
 
     def _look_for(self, index: int, flat: Pixels, margin: int, expected: Floats) -> tuple[Floats, float]:
@@ -208,6 +215,12 @@ def _peak(scores: Pixels, at: int) -> float:
         return at
     before, best, after = scores[at - 1 : at + 2].tolist()
     return at + min(max((after - before) / max(2 * (2 * best - before - after), 1e-6), -0.5), 0.5)
+
+
+def print_of(picture: Pixels, zoom: float = 1) -> Pixels:
+    """The darkness by which pictures are aligned. Colour is left out, since a page may be a grey scan."""
+    grey = resized(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY) if picture.ndim == 3 else picture, zoom)
+    return darkness(whitened(grey, max(grey.shape) / 50))
 
 
 def _levelled(ink: Pixels) -> Pixels:

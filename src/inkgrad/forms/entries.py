@@ -32,7 +32,9 @@ class Read(NamedTuple):
 
 
 def read_entries(reader: Reader, fields: Sequence[Written]) -> list[Read]:
-    return [_decide(written, groups) for written, groups in zip(fields, _looked_at(reader, fields), strict=True)]
+    looked = _looked_at(reader, fields)
+    clear = sum(_is_faint(marks) and _reads_clearly(look) for groups in looked for marks, look in groups)
+    return [_decide(written, groups, pale_pen=clear > 1) for written, groups in zip(fields, looked, strict=True)]
 
 
 def characters_in(reader: Reader, fields: Sequence[Written]) -> Iterator[tuple[Mark, float]]:
@@ -88,26 +90,33 @@ def _is_faint(marks: list[Mark]) -> bool:
     return max(mark.strength for mark in marks) < FAINT
 
 
-def _is_number(marks: list[Mark], look: Look) -> bool:
-    """A field is known to be for a number, so digits get the benefit of a doubt, unless they can hardly be seen."""
+def _reads_clearly(look: Look) -> bool:
+    """Ones alone prove nothing, since any straight line reads so."""
+    text, chance = next(iter(look.guesses.items()), ("", 0.0))
+    return chance > 0.6 and bool(text.strip("1")) and look.others < look.digits / 2
+
+
+def _is_number(look: Look) -> bool:
+    """A field is known to be for a number, so digits get the benefit of a doubt."""
     best = max(look.guesses.values(), default=0)
-    if _is_faint(marks):
-        return best > 0.8 and look.letters < 0.2
     if best > 0.5 and look.characters < 2.5:  # a lone letter is most often an odd digit
         return True
     return best > 0 and look.characters > 0.5 and look.digits > max(look.characters / 4, look.letters / 2)
 
 
-def _decide(written: Written, groups: list[Group]) -> Read:
-    numbers = [(marks, look) for marks, look in groups if _is_number(marks, look)]
-    plain = [look for marks, look in groups if not _is_faint(marks)]
+def _decide(written: Written, groups: list[Group], *, pale_pen: bool) -> Read:
+    """Faint marks may be showing through from the back. They count if they read clearly, or others like them do."""
+    seen = [(marks, look) for marks, look in groups if not _is_faint(marks)]
+    seen = seen or [(marks, look) for marks, look in groups if pale_pen or _reads_clearly(look)]
+    numbers, plain = [(marks, look) for marks, look in seen if _is_number(look)], [look for _, look in seen]
     letters, struck = sum(look.letters for look in plain), sum(look.struck for look in plain)
     doubted = written.layers.doubted[window(written.box)].sum() > written.box[3] - written.box[1]
     if numbers:
-        fillers = len(fillers_in(written, written.marks)) + round(sum(look.fillers for look in plain))
-        read = _number(written, numbers, fillers, min(1 - min(letters, 0.5), _DOUBTFUL if doubted else 1))
+        filled = bool(fillers_in(written, written.marks)) or sum(look.fillers for look in plain) > 0.5
+        read = _number(written, numbers, filled, min(1 - min(letters, 0.5), _DOUBTFUL if doubted else 1))
     else:
         unexplained = any(look.characters + look.fillers < 0.5 for look in plain)
+        unexplained |= any(look.digits > max(look.others, 0.5) for _, look in groups)
         empty = min(_DOUBTFUL if doubted or unexplained else SURELY_EMPTY, 1 - sum(look.characters for look in plain))
         others = {text: chance for look in plain for text, chance in look.guesses.items() if chance < empty}
         guesses = {"": max(empty, 0.0)} | others
@@ -117,9 +126,9 @@ def _decide(written: Written, groups: list[Group]) -> Read:
     return read
 
 
-def _number(written: Written, numbers: list[Group], fillers: int, trust: float) -> Read:
+def _number(written: Written, numbers: list[Group], filled: bool, trust: float) -> Read:
     """The largest of the numbers that the field allows."""
-    options = [(marks, look, _allowed(written, marks, look, fillers)) for marks, look in numbers]
+    options = [(marks, look, _allowed(written, marks, look, filled)) for marks, look in numbers]
     marks, look, guesses = max(options, key=lambda one: (bool(one[2]), sum(mark.area for mark in one[0])))
     trust = min(trust, 1 - min(look.struck, 0.5))
     if _is_faint(marks) or any(mark.strayed for mark in marks):
@@ -131,13 +140,11 @@ def _number(written: Written, numbers: list[Group], fillers: int, trust: float) 
     return Read(entry, guesses, box_of(marks), look.printed > look.digits / 2)
 
 
-def _allowed(written: Written, marks: list[Mark], look: Look, fillers: int) -> Guesses:
+def _allowed(written: Written, marks: list[Mark], look: Look, filled: bool) -> Guesses:
     """The readings that a field allows, likeliest first. Those that differ only in their decimal mark are one."""
     field, guesses = written.field, look.guesses
-    if (
-        fillers and field.pattern and not field.listed and field.allows("0" * fillers + next(iter(guesses)))
-    ):  # XX7 fills ###
-        guesses = {text: chance for text, chance in guesses.items() if field.allows("0" * fillers + text)}
+    if filled and field.pattern and not field.listed and field.allows_padded(next(iter(guesses))):
+        guesses = {text: chance for text, chance in guesses.items() if field.allows_padded(text)}
     elif field.hint or field.listed:
         # The search within the hints is slow, and can add little to a likely reading that they allow.
         fits = sum(chance for text, chance in guesses.items() if field.allows(text))

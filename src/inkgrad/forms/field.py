@@ -15,6 +15,7 @@ from inkgrad.reader.roster import ColumnChoiceError, Roster, read_roster
 
 KEYS = ("name", "box", "pattern", "choices", "column", "min", "max", "step")
 _SMALLEST_SIDE = 4
+_MOST_FILLERS = 16
 _OVERHANG = 0.02  # of the picture: a box dragged a little past its edge is cut there
 _OTHER_MARK = str.maketrans(".,", ",.")
 
@@ -92,6 +93,10 @@ class Field:
 
     def allows(self, text: str) -> bool:
         return all(hint is None or text in hint for hint in (self.hint, self.listed))
+
+    def allows_padded(self, text: str) -> bool:
+        """Whether it would be allowed with zeros in place of the fillers before it, as XX7 fits ###."""
+        return any(self.allows("0" * zeros + text) for zeros in range(_MOST_FILLERS))
 
     def who(self, entry: str) -> str:
         """An entry of the roster, with its other cells."""

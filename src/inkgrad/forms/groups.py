@@ -1,6 +1,7 @@
 """Which of a field's marks stand together as one number."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from statistics import median
 
@@ -26,6 +27,14 @@ class Written:
     box: Box
     marks: list[Mark]
     layers: Layers
+
+    @cached_property
+    def crosses(self) -> list[Mark]:
+        return [mark for mark in self.marks if is_digit_sized(mark, self.box) and is_cross(mark)]
+
+    @cached_property
+    def blobs(self) -> list[Mark]:
+        return [mark for mark in self.marks if is_blob(mark, self.layers.dark)]
 
 
 def groups_of(written: Written, marks: list[Mark]) -> list[list[Mark]]:
@@ -58,9 +67,8 @@ def groups_of(written: Written, marks: list[Mark]) -> list[list[Mark]]:
 
 
 def fillers_in(written: Written, marks: list[Mark]) -> list[Mark]:
-    """The crosses before or after a number, and the dots before it. A blob elsewhere may be a digit or a point."""
-    crosses = [mark for mark in marks if is_digit_sized(mark, written.box) and is_cross(mark)]
-    blobs = [mark for mark in marks if is_blob(mark, written.layers.dark)]
+    """Crosses beside a number, and dots and dashes before it. A blob elsewhere may be a digit or a point."""
+    crosses, blobs = ([mark for mark in some if mark in marks] for some in (written.crosses, written.blobs))
     digits = [mark for mark in marks if is_digit_sized(mark, written.box) and mark not in crosses + blobs]
     if not digits:
         return crosses + blobs
@@ -69,7 +77,13 @@ def fillers_in(written: Written, marks: list[Mark]) -> list[Mark]:
     if len(before) == 1 and before[0].height < 0.4 * (bottom - top):  # as in .75, unless it has a box to itself
         between = before[0].box[2], top, left, bottom
         before = before if left - between[0] > _BESIDE * (bottom - top) or _has_wall(written, between) else []
-    return before + [mark for mark in crosses if not left < (mark.box[0] + mark.box[2]) / 2 < right]
+    ahead = [mark for mark in marks if mark.box[2] <= left and top < mark.box[1] < bottom]
+    dashes = [mark for mark in ahead if mark.width > max(2.5 * mark.height, 0.3 * (bottom - top))]
+    if len(dashes) == 1:  # a minus, unless the field has no negative numbers and the dash has a place to itself
+        between = dashes[0].box[2], top, left, max(bottom, written.box[3] - 4)
+        is_apart = left - between[0] > _BESIDE * (bottom - top) / 2 or _has_wall(written, between)
+        dashes *= is_apart and written.field.hint is not None and not written.field.hint.could_begin("-")
+    return before + dashes + [mark for mark in crosses if not left < (mark.box[0] + mark.box[2]) / 2 < right]
 
 
 def parted(written: Written, line: list[Mark], small: list[Mark], apart: float) -> list[list[Mark]]:
@@ -120,7 +134,10 @@ def _printed_separators(written: Written, group: list[Mark]) -> list[Mark]:
         box, mask = union(boxes[label] + frame[:2] * 2), labels[window(boxes[label])] == label
         mark, near = Mark(box, mask, float(layers.dark[window(box)].max())), window(around(box, 3, layers.dark.shape))
         ys, xs = np.nonzero(mask)
-        is_slash = mark.height > 2 * mark.width > 0.3 * mark.height and np.corrcoef(xs, ys)[0, 1] < -0.85
+        is_slash = (
+            mark.height > 2 * mark.width > 0.3 * mark.height
+            and np.cov(xs, ys, bias=True)[0, 1] < -0.85 * xs.std() * ys.std()
+        )
         is_small = mark.height < 0.3 * height and mark.width < 0.6 * height and top < box[1] < bottom + 2
         in_a_column = ((boxes[1:, 0] < boxes[label, 2]) & (boxes[1:, 2] > boxes[label, 0])).sum() > 2  # a dotted wall
         is_clear = not any(other.box[0] < (box[0] + box[2]) / 2 < other.box[2] for other in group)

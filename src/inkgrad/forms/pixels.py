@@ -12,6 +12,8 @@ Pixels = NDArray[Any]  # uint8: (height, width), or (height, width, 3) for colou
 Mask = NDArray[np.bool_]
 Box = tuple[int, int, int, int]  # left, top, right, bottom
 
+_DARKEST_PAPER = 64  # of 255: anything darker is raised to this, or dividing by it would make ink of its grain
+
 
 def resized(picture: Pixels, zoom: float) -> Pixels:
     size = [max(1, round(side * zoom)) for side in picture.shape[1::-1]]
@@ -31,7 +33,9 @@ def paper_of(picture: Pixels, widest: float) -> Pixels:
 
 def whitened(picture: Pixels, widest: float) -> Pixels:
     """The picture with the light and the paper's colour divided out."""
-    return cv2.divide(picture, np.maximum(paper_of(picture, widest), 40), scale=255)
+    paper = paper_of(picture, widest)
+    lit = np.maximum(paper, _DARKEST_PAPER)
+    return cv2.divide(cv2.add(picture, lit - paper), lit, scale=255)
 
 
 def darkness(white: Pixels) -> Pixels:

@@ -16,7 +16,7 @@ from inkgrad.forms.review import RollCall, failure, flag_checks
 from inkgrad.forms.template import Template
 from inkgrad.nn.model import Model
 from inkgrad.reader import Reader
-from inkgrad.reader.piles import after_all
+from inkgrad.reader.piles import after_all, one_blas_thread
 from inkgrad.reader.results import REVIEW_BELOW
 
 _SUPPORTED = 0.05  # a check may choose only a reading that is at least this likely beside the best
@@ -35,13 +35,15 @@ class FormReader(PageReader[Sheet]):
     ) -> None:
         self.form = form if isinstance(form, Form) else Form.open(form)
         self._reader, self.review_below = Reader(model, review_below=review_below, printed=True), review_below
-        self._template = Template(self.form, self._reader)
+        with one_blas_thread():
+            self._template = Template(self.form, self._reader)
 
     def read_files(self, paths: Iterable[PathLike], *, annotate: PathLike | None = None) -> Iterator[Sheet]:
         """Yield a sheet for each page, in order. With a roster, none comes until all are read, to flag duplicates."""
         sheets, call = super().read_files(paths, annotate=annotate), RollCall(self.form)
         yield from map(call.flag, after_all(sheets, call.note)) if call else sheets
 
+    @one_blas_thread()
     def read_picture(self, picture: Picture, name: str = "") -> Sheet:
         """Read a page that `open_pages` gave. One that cannot be aligned gives a sheet with `error` set."""
         sheet = Sheet(file=name, page=picture.page, size=picture.size)
@@ -49,11 +51,14 @@ class FormReader(PageReader[Sheet]):
             lifted = self._template.lift(picture)
         except NotThisForm as error:
             return replace(sheet, error=str(error))
-        readable = {name: one.written for name, one in lifted.items() if not one.problem}
+        readable = {name: one.written for name, one in lifted.items() if one.problem != "out-of-frame"}
         read = dict(zip(readable, read_entries(self._reader, [*readable.values()]), strict=True))
         for field in self.form.fields:
             one = lifted[field.name]
-            entry = Entry("", 0.0, flags=[one.problem]) if one.problem else read[field.name].entry
+            entry = read[field.name].entry if field.name in read else Entry("", 0.0)
+            if one.problem:
+                entry = replace(entry, confidence=min(entry.confidence, 0.5) if entry.text else 0.0)
+                entry.flag(one.problem)
             sheet.fields[field.name] = replace(entry, box=one.box, crop=one.crop)
         apply_checks(self.form, sheet, {name: one.guesses for name, one in read.items()})
         return self.flag_unsure(sheet)

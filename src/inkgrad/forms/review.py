@@ -10,8 +10,6 @@ from inkgrad.forms.form import Form
 from inkgrad.forms.results import Sheet
 from inkgrad.forms.values import shown
 
-_MOST_FILLERS = 16
-
 
 def flag_checks(form: Form, sheet: Sheet) -> list[str]:
     """Set and clear "check-failed" and "no-match" by the fields' texts. Returns a sentence for each failing check."""
@@ -23,8 +21,7 @@ def flag_checks(form: Form, sheet: Sheet) -> list[str]:
         entry.flag("check-failed", name in failing)
         if entry.text:
             field = form.by_name[name]
-            padded = ("0" * zeros + entry.text for zeros in range(_MOST_FILLERS))  # as fillers may have padded it
-            was_read = entry.text == entry.raw and not field.listed and any(map(field.allows, padded))
+            was_read = entry.text == entry.raw and not field.listed and field.allows_padded(entry.text)
             entry.flag("no-match", not (was_read or field.allows(entry.text)))
     return list(filter(None, failures.values()))
 

@@ -13,7 +13,8 @@ _STEEPEST = 0.14  # the slope that perspective leaves on a rule once the sheet i
 def inked(dark: Pixels) -> Mask:
     """The marks of a picture of darkness, each as wide as it is at about half its own strength."""
     smooth = cv2.GaussianBlur(dark, (3, 3), 0.7)
-    paper, grain = np.quantile(smooth[::4, ::4], [0.4, 0.1])
+    sample = smooth[::4, ::4]
+    paper, grain = np.quantile(sample[sample <= max(2 * FAINT, sample.min())], [0.4, 0.1])  # a dark band is no paper
     floor = paper + max(FAINTEST, 5 * (paper - grain))
     peaks = cv2.dilate(smooth, np.ones((5, 5), np.uint8))
     return (smooth > floor) & (smooth > cv2.convertScaleAbs(peaks, alpha=0.45))
@@ -40,31 +41,38 @@ def _level_runs(ink: Mask, length: int) -> Mask:
     return found.view(np.bool_)
 
 
-def ruling(ink: Mask, length: int) -> tuple[Mask, Mask]:
+def ruling(ink: Mask, length: int, *, only_boxes: bool = False) -> tuple[Mask, Mask]:
     """The level and the upright rules. Short ones count only if they make a box, since a 1 or a 4 is straight too."""
     level, upright = _level_runs(ink, length), _level_runs(np.ascontiguousarray(ink.T), length).T
     labels, boxes, _ = marks_of(level | upright)
     width, height = (boxes[:, 2:] - boxes[:, :2]).T
-    long = np.maximum(width, height) >= 4 * length
-    for label in np.flatnonzero(~long & (np.minimum(width, height) >= length)):
-        long[label] = _is_box(labels[window(boxes[label])] == label) and not _is_boxed_in(boxes[label], labels > 0)
-    kept = long[labels]
+    short = np.maximum(width, height) < 4 * length
+    chosen = ~short & (not only_boxes)
+    for label in np.flatnonzero(short & (np.minimum(width, height) >= length)):
+        chosen[label] = _is_box(labels[window(boxes[label])] == label) and not _is_boxed_in(boxes[label], labels)
+    kept = chosen[labels]
     return level & kept, np.ascontiguousarray(upright & kept)
 
 
-def _is_boxed_in(box: Box, rules: Mask) -> bool:
-    """Whether a narrow shape has rules close on every side, as a square 0 or 8 has in its box."""
+def _is_boxed_in(box: Box, labels: Pixels) -> bool:
+    """Whether a narrow shape has one frame close on every side, as a square 0 or 8 has in its box."""
     left, top, right, bottom = box
     x, y, reach = (left + right) // 2, (top + bottom) // 2, int(0.6 * (bottom - top))
     rays = [(left - reach, y, left, y + 1), (right, y, right + reach, y + 1)]
     rays += [(x, top - reach, x + 1, top), (x, bottom, x + 1, bottom + reach)]
-    return right - left < 0.9 * (bottom - top) and all(rules[window(ray)].any() for ray in rays)
+    frames = set.intersection(*(set(labels[window(ray)].flat) for ray in rays)) - {0}
+    return right - left < 0.9 * (bottom - top) and bool(frames)
 
 
 def _is_box(lines: Mask) -> bool:
+    """Whether they have four whole sides. A stroke of the pen may stick out of one."""
+    rows, columns = (np.flatnonzero(grown(lines, 1).mean(axis=axis) > 0.6) for axis in (1, 0))
+    if not len(rows) or not len(columns) or min(np.ptp(rows) / len(lines), np.ptp(columns) / len(lines.T)) < 0.6:
+        return False
+    lines = lines[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
     edge = min(lines.shape) // 8 + 1
     sides = lines[:edge], lines[-edge:], lines.T[:edge], lines.T[-edge:]
-    return min(side.any(axis=0).mean() for side in sides) > 0.9
+    return bool(min(side.any(axis=0).mean() for side in sides) > 0.9)
 
 
 def dotted_rules(ink: Mask, length: int) -> Mask:

@@ -3,11 +3,15 @@
 The network knows these too, but it reads a small digit beside a large cross badly.
 """
 
+from math import dist
+
 import cv2
 import numpy as np
 
 from inkgrad.forms.ownership import Mark
 from inkgrad.forms.pixels import Pixels, window
+
+_DIAGONALS = np.array([(1, -1, 1, -1), (1, -1, -1, 1)], float)
 
 
 def is_scribble(mark: Mark) -> bool:
@@ -21,15 +25,15 @@ def is_cross(mark: Mark) -> bool:
     if not 0.45 < mark.width / mark.height < 2.2:
         return False
     points = np.argwhere(mark.mask) / (mark.height, mark.width)
-    tips = [points[(points @ way).argmax()] for way in ((1, 1), (-1, -1), (1, -1), (-1, 1))]
+    tips = list(points[(points @ _DIAGONALS).argmax(axis=0)])
+    if min(dist(*tips[:2]), dist(*tips[2:])) < 0.9 or np.abs(points - np.mean(tips, axis=0)).max(axis=1).min() > 0.2:
+        return False
     stroke = (
         2 * cv2.distanceTransform(np.pad(mark.mask, 1).view(np.uint8), cv2.DIST_L2, 3)[1:-1, 1:-1][mark.mask].mean()
     )
     slack, on_either = 0.04 + stroke / min(mark.width, mark.height), np.zeros(len(points), bool)
     for start, end, other_start, other_end in (tips, tips[2:] + tips[:2]):
         length = float(np.linalg.norm(end - start))
-        if length < 0.9:
-            return False
         along, across = (end - start) / length, (end - start)[::-1] * (1, -1) / length
         on = np.abs((points - start) @ across) < slack
         covered = np.histogram((points[on] - start) @ along, 8, (0, length))[0].all()

@@ -5,6 +5,7 @@ piece is as dark on a page as most of its pixels are there. Print comes out at i
 the picture's own handwriting, which the page lacks, comes out at nothing.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 
@@ -14,11 +15,13 @@ from numpy.typing import NDArray
 
 from inkgrad.forms.bends import Floats
 from inkgrad.forms.pixels import Box, Mask, Pixels, darkness, grown, marks_of, tints, window
-from inkgrad.forms.rules import FAINT, FAINTEST, dotted_rules, inked, ruling
+from inkgrad.forms.rules import FAINT, FAINTEST, dotted_rules, inked
+from inkgrad.forms.walls import printed_rules
 
 _SLACK = 3  # pixels by which print may be out of place, or thicker than on the form's picture
 _MOST_GAIN = 4  # how much darker print can come out on a page than on the picture
 _TINTED = 0.03  # over a whole mark; black print strays by about 0.015 in a photograph, and one pixel by more
+_BAND = np.ones((13, 13), np.uint8)  # thicker than any rule with a stroke along it
 _DARKER = 1.4  # ink this much darker than the print under it is a pen's
 
 
@@ -54,16 +57,21 @@ class Layers:
 class Stencil:
     """The ink of a part of the form's picture. `length` is that of the shortest rule, in pixels."""
 
-    def __init__(self, white: Pixels, length: int) -> None:
+    def __init__(self, white: Pixels, fields: Sequence[Box], length: int) -> None:
         self.white, self.dark = white, darkness(white)
         ink = inked(self.dark)
-        self.level, self.upright = ruling(ink, length)
+        self.level, self.upright = printed_rules(ink, fields, length)
         rules = self.level | self.upright
-        self._uncrossed = self.level & ~grown(self.upright, 2 * _SLACK), self.upright & ~grown(self.level, 2 * _SLACK)
         self._by_rules = grown(rules, _SLACK + 2)
         loose = ink & ~grown(rules, 1)
         self._dotted = grown(dotted_rules(loose & (self.dark > FAINT), length), 1)
-        self._marks, _, areas = marks_of(loose & ~self._dots(loose))
+        dots = self._dots(loose)
+        lasting = (self.dark > FAINT) & ~_bands(rules)  # a scanner may lose the rest
+        self._uncrossed = (
+            lasting & (dots | self.level & ~grown(self.upright, 2 * _SLACK)),
+            lasting & self.upright & ~grown(self.level, 2 * _SLACK),
+        )
+        self._marks, _, areas = marks_of(loose & ~dots)
         self.kinds = np.full(len(areas), Piece.PRINT)
 
         # Rules are cut into squares, since they fade and thicken along their length.
@@ -79,9 +87,8 @@ class Stencil:
         if white.ndim == 3:
             absorbed = [np.bincount(self._labels, 255 - part, len(areas)) for part in white.reshape(-1, 3)[self._at].T]
             colours = tints(255 - np.transpose(absorbed) / np.maximum(self._sizes, 1)[:, None])
-            ruled = np.median(colours[len(areas) :], axis=0) if rules.any() else 0
-            apart = np.minimum(np.abs(colours).max(axis=1), np.abs(colours - ruled).max(axis=1))
-            self._in_pen = apart[: len(areas)] > _TINTED
+            ruled = np.median(colours[len(areas) :], axis=0) if rules.any() else np.zeros(3)
+            self._in_pen = _colourfulness(colours[: len(areas)], ruled) > _TINTED
 
     def call(self, kind: Piece, box: Box) -> None:
         """Give a kind to the marks that lie mostly in `box`. A label must be in a field, and in no pen's colour."""
@@ -94,8 +101,10 @@ class Stencil:
 
     def is_in_pen(self, box: Box) -> bool:
         """Whether the marks in `box` have a colour that is neither black nor the rules'."""
-        marks = self._marks[window(box)]
-        return bool(marks.any() and self._in_pen[marks[marks > 0]].mean() > 0.5)
+        return self._is_mostly(self._in_pen, box)
+
+    def is_label(self, box: Box) -> bool:
+        return self._is_mostly(self.kinds == Piece.LABEL, box)
 
     def handwriting(self) -> Mask:
         return ((self.kinds == Piece.HAND) & (np.arange(len(self.kinds)) > 0))[self._marks]
@@ -170,8 +179,22 @@ class Stencil:
         strokes = (np.bincount(labels[ink & ~self._dotted], minlength=len(areas)) > np.maximum(areas / 8, 6))[labels]
         return ink & self._dotted & ~(strokes & grown(strokes & ~self._dotted, 6))
 
+    def _is_mostly(self, chosen: Mask, box: Box) -> bool:
+        marks = self._marks[window(box)]
+        return bool(marks.any() and chosen[marks[marks > 0]].mean() > 0.5)
+
     def _kind_of_pixels(self) -> NDArray[np.intp]:
         return np.concatenate([self.kinds, np.full(len(self._sizes) - len(self.kinds), Piece.RULE)])[self._labels]
+
+
+def _colourfulness(colours: Floats, ruled: Floats) -> Floats:
+    """How far each of (n, 3) tints is from both black and the rules' own."""
+    return np.minimum(np.abs(colours).max(axis=1), np.abs(colours - ruled).max(axis=1))
+
+
+def _bands(rules: Mask) -> Mask:
+    """The stripes of colour or shading among the rules."""
+    return grown(cv2.morphologyEx(rules.view(np.uint8), cv2.MORPH_OPEN, _BAND).view(np.bool_), 2)
 
 
 def _is_outshone(dark: Pixels, ink: Mask, share: float) -> Mask:
@@ -181,12 +204,13 @@ def _is_outshone(dark: Pixels, ink: Mask, share: float) -> Mask:
 
 def along_rules(white: Pixels, writing: Mask, rules: Mask, length: int) -> Mask:
     """The ink by the rules that carries on from the writing and is no rule's: it is off their line, or their colour."""
+    rules = rules & ~_bands(rules)
     runs = [np.ones(shape, np.uint8) for shape in ((1, length | 1), (length | 1, 1))]
     straight = cv2.bitwise_or(*(cv2.morphologyEx(rules.view(np.uint8), cv2.MORPH_OPEN, run) for run in runs))
     loose = rules & ~grown(straight.view(np.bool_), 1)
     if white.ndim == 3 and len(at := np.flatnonzero(rules)):
         colours = tints(white.reshape(-1, 3)[at])
-        loose.ravel()[at] |= np.abs(colours - np.median(colours[::7], axis=0)).max(axis=1) > 3 * _TINTED
+        loose.ravel()[at] |= _colourfulness(colours, np.median(colours[::7], axis=0)) > 3 * _TINTED
     reached = writing
     for _ in range(3):
         reached = grown(reached, 4) & loose

@@ -1,12 +1,12 @@
 """A form's picture made ready for use: it takes a page, and gives back what is written in each field."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from inkgrad.data.pictures import Picture
-from inkgrad.forms.align import Aligner, Alignment, NotThisForm
+from inkgrad.forms.align import Aligner, Alignment, NotThisForm, print_of
 from inkgrad.forms.entries import characters_in
 from inkgrad.forms.field import Field
 from inkgrad.forms.form import Form, FormError
@@ -40,7 +40,7 @@ _REPEATED, _NEW = 0.85, 0.3  # of the picture's handwriting: what the same sheet
 
 @dataclass
 class Lifted:
-    """One field of a page. `box` is in the page's upright pixels, and `problem` is a flag that bars reading it."""
+    """One field of a page. `box` is in the page's upright pixels, and `problem` flags one out of its place."""
 
     written: Written
     box: Box
@@ -71,10 +71,11 @@ class Template:
         self._unit = int(np.clip(height * zoom, 30, 64))  # the room that a line of writing takes
         self._boxes = {field.name: union(np.rint(np.array(field.box) * zoom)) for field in form.fields}
         picture = pixels_of(form.page)
-        white = whitened(resized(picture, zoom * longest / max(picture.shape)), self._unit)
+        picture = resized(picture, zoom * longest / max(picture.shape))
+        white = whitened(picture, self._unit)
         self._zones = list(self._zones_of(form, white))
 
-        ink, (printed, by_hand) = darkness(white), writing_in(reader, white)
+        ink, (printed, by_hand) = print_of(picture), writing_in(reader, white)
         for zone in self._zones:
             _sort_ink(zone, reader, printed)
             ink[window(zone.frame)][grown(zone.stencil.handwriting(), 2)] = 0
@@ -117,7 +118,7 @@ class Template:
         for label, frame in enumerate(map(union, clusters[1:]), start=1):
             fields = [field for field in form.fields if labels[frames[field.name][1::-1]] == label]
             boxes = [union(self._boxes[field.name] - np.array(frame[:2] * 2)) for field in fields]
-            stencil = Stencil(white[window(frame)], int(0.6 * self._unit))
+            stencil = Stencil(white[window(frame)], boxes, int(0.6 * self._unit))
             yield _Zone(frame, fields, boxes, stencil, Places(boxes, stencil.level, stencil.upright))
 
     def _writing(self, parts: list[Pixels]) -> list[list[Written]]:
@@ -146,8 +147,21 @@ def _sort_ink(zone: _Zone, reader: Reader, labels: list[Box]) -> None:
     stencil = zone.stencil
     for box in zone.places.rooms:
         stencil.call(Piece.UNKNOWN, box)
+    fields = zone.lift(stencil.white, stencil.dark, Likeness.SAME_SHEET)
     for box in labels:
         stencil.call(Piece.LABEL, union(box - np.array(zone.frame[:2] * 2)))
-    for mark, printed in characters_in(reader, zone.lift(stencil.white, stencil.dark, Likeness.SAME_SHEET)):
-        if printed < (0.9 if stencil.is_in_pen(mark.box) else 0.7):
-            stencil.call(Piece.HAND, mark.box)
+    # What the finder took for print is read apart from the rest, for a second opinion: a neat hand can fool it.
+    parts = [
+        replace(one, marks=[mark for mark in one.marks if stencil.is_label(mark.box) == is_label])
+        for one in fields
+        for is_label in (True, False)
+    ]
+    by_hand = [
+        mark
+        for mark, printed in characters_in(reader, parts)
+        if printed < (0.9 if stencil.is_in_pen(mark.box) else 0.5 if stencil.is_label(mark.box) else 0.7)
+    ]
+    for mark in [mark for mark in by_hand if stencil.is_label(mark.box)]:  # its points are no print either
+        stencil.call(Piece.UNKNOWN, around(mark.box, mark.height / 2, stencil.dark.shape))
+    for mark in by_hand:
+        stencil.call(Piece.HAND, mark.box)

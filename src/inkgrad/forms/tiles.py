@@ -30,6 +30,8 @@ def tile_of(marks: list[Mark], layers: Layers) -> Tile:
     others = (layers.writing[part] | layers.print[part]) & ~own
     alone = layers.white[part].copy()
     alone[grown(others | rules, 2) & ~spared] = 255
+    if len(pen := alone[own & ~grown(rules | layers.print[part], 1)]):  # what is left of a rule must not outshine it
+        alone = np.maximum(alone, np.quantile(pen, 0.05, axis=0).astype(np.uint8))
 
     tall = np.array([mark.box for mark in _tall(marks)]) - shift
     x, _, width, height, angle = line = _line_of(own, tall)

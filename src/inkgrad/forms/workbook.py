@@ -162,9 +162,9 @@ class _ReviewSheet:
             "  ".join(doubt.others),
             doubt.why,
         )
-        link, _, _, reading, chance, *_ = cells = [_written(self._sheet, value) for value in values]
+        link, _, _, reading, chance, other, _ = cells = [_written(self._sheet, value) for value in values]
         for one in cells:
-            one.alignment = Alignment("center" if one in (reading, chance) else "left", "center", wrap_text=True)
+            one.alignment = Alignment("center" if one in (reading, chance, other) else "left", "center", wrap_text=True)
         reading.font, chance.number_format = Font("Calibri", 14, bold=True), "0%"
         if self._rows <= MAX_CROPS:
             link.row, link.column = self._rows, 1
