@@ -1,7 +1,5 @@
 """The Draw view as a person uses it, in Chromium."""
 
-import re
-
 import pytest
 from playwright.sync_api import expect
 from web.acting import ON_ITS_SIDE, PHONE, fits_across, press, touch
@@ -21,11 +19,6 @@ def finger_writes(tab, text, left, height, **options):
         touch(tab, points, **options)
 
 
-def expect_digits(tab, digits):
-    """Whether evenly spaced digits are one number or several is the reader's affair."""
-    expect(tab.locator("#reading")).to_have_text(re.compile(f"^{' ?'.join(digits)}$"))
-
-
 def opened(new_tab, url, **window):
     tab = new_tab(url, **window)
     expect(tab.locator("#verdict")).to_contain_text("as you write")
@@ -35,9 +28,9 @@ def opened(new_tab, url, **window):
 def test_the_reading_follows_the_mouse(new_tab, studio):
     tab = opened(new_tab, studio)
     write(tab, "203")
-    expect_digits(tab, "203")
+    expect(tab.locator("#reading")).to_have_text("203")
     press(tab, "Backspace")
-    expect_digits(tab, "20")
+    expect(tab.locator("#reading")).to_have_text("20")
     press(tab, "Escape")
     expect(tab.locator("#reading")).to_be_empty()
 
@@ -45,7 +38,7 @@ def test_the_reading_follows_the_mouse(new_tab, studio):
 def test_a_finger_is_read_before_it_lifts_and_a_classifier_shows_its_insides(new_tab, classifier_studio):
     tab = opened(new_tab, classifier_studio, **PHONE)
     finger_writes(tab, "3", 110, 120, lift=False)
-    expect_digits(tab, "3")
+    expect(tab.locator("#reading")).to_have_text("3")
     expect(tab.locator(".bars b")).to_have_text(list("0123456789"))
     expect(tab.locator(".bars .best b")).to_have_text("3")
     expect(tab.locator("#layers img")).to_have_js_property("naturalWidth", 28)
@@ -58,7 +51,7 @@ def test_a_finger_is_read_before_it_lifts_and_a_classifier_shows_its_insides(new
 def test_a_phone_that_is_turned_keeps_the_whole_drawing_and_its_buttons(new_tab, studio):
     tab = opened(new_tab, studio, **PHONE | {"viewport": ON_ITS_SIDE})
     finger_writes(tab, "2032", 60, 100)
-    expect_digits(tab, "2032")
+    expect(tab.locator("#reading")).to_have_text("2032")
     for part in ("#reading", "#undo", "#wipe", "#pad"):
         expect(tab.locator(part)).to_be_in_viewport(ratio=1)
     wide = tab.locator("#pad").evaluate(_INKED)
@@ -70,7 +63,7 @@ def test_a_phone_that_is_turned_keeps_the_whole_drawing_and_its_buttons(new_tab,
         shapes[1] == pytest.approx(shapes[0], rel=0.05) and 0 < narrow["left"] < narrow["right"] < narrow["width"] - 1
     )
     tab.tap("#undo")
-    expect_digits(tab, "203")
+    expect(tab.locator("#reading")).to_have_text("203")
 
     pad = tab.locator("#pad").bounding_box()
     touch(tab, [(pad["x"] + 20 + 50 * step, pad["y"] + 20) for step in range(6)])  # as quick as a fling
@@ -86,7 +79,7 @@ def test_a_server_that_stops_moves_nothing_and_the_next_one_reads_the_pad(new_ta
     expect(tab.locator("#offline")).to_be_visible()
     assert tab.locator("#pad").bounding_box() == pad
     with running(tmp_path / "store", classifier, port=port_of(url)):
-        expect_digits(tab, "3")
+        expect(tab.locator("#reading")).to_have_text("3")
         expect(tab.locator("#offline")).to_be_hidden()
         expect(tab.locator("#model")).to_have_text(classifier.name)
         expect(tab.locator("#layers figcaption").last).to_contain_text("64 units")
@@ -103,14 +96,14 @@ def test_a_drawing_that_got_no_answer_is_sent_again_to_a_server_that_is_still_th
     while not held:
         tab.wait_for_timeout(10)
     tab.clock.fast_forward(6000)
-    expect_digits(tab, "2")
+    expect(tab.locator("#reading")).to_have_text("2")
 
 
 def test_a_server_that_hangs_leaves_no_stale_answer(new_tab, studio):
     tab = opened(new_tab, studio)
     tab.clock.install()
     write(tab, "20")
-    expect_digits(tab, "20")
+    expect(tab.locator("#reading")).to_have_text("20")
     expect(tab.locator("#answer")).to_have_attribute("aria-busy", "false")
     tab.route("**/api/*", lambda route: None)
     press(tab, "Backspace")

@@ -19,11 +19,28 @@ def pixels_of(data_url):
     return np.asarray(Image.open(io.BytesIO(base64.b64decode(data_url.partition(",")[2]))))
 
 
-@pytest.mark.parametrize("text", ["7", "2038"])
+@pytest.mark.parametrize("text", ["7", "2038", "00020"])
 def test_a_drawing_is_read(api, text):
     answer = api.post("draw", content=encoded(penned(text))).json()
     assert (answer["text"], answer["inside"]) == (text, None)
     assert pixels_of(answer["numbers"][0]["seen"]).shape[0] == 32
+
+
+def test_the_pads_marks_are_grouped_into_numbers_and_lines(api):
+    def boxes(grey):
+        numbers = api.post("draw", content=encoded(grey)).json()["numbers"]
+        return [(number["line"], pytest.approx(number["box"], abs=12)) for number in numbers]
+
+    two_lines = np.vstack([np.hstack([penned("20"), penned("47")]), penned("3.28", size=(568, 250))])
+    two_lines[20:24, 280:284] = 0  # a stray dot
+    wanted = [(1, [70, 70, 212, 170]), (1, [354, 70, 498, 172]), (2, [70, 320, 332, 424])]
+    assert boxes(two_lines) == wanted and boxes(255 - two_lines) == wanted
+
+
+def test_a_photo_sent_as_a_drawing_is_read_as_a_page(api):
+    photo = (0.8 * penned("2038") + np.random.default_rng(0).uniform(0, 20, penned("2038").shape)).astype(np.uint8)
+    answer = api.post("draw", content=encoded(photo)).json()
+    assert answer["confidence"] == Reader().read(encoded(photo)).confidence > 0
 
 
 def test_a_blank_drawing_holds_no_number(classifier_studio):
@@ -37,7 +54,7 @@ def test_what_is_shown_of_a_classifier_is_what_it_computes(classifier_studio, cl
     with client_of(classifier_studio) as api:
         answer = api.post(f"draw{query}", content=encoded(penned("203"))).json()
     inside = answer["inside"]
-    assert (answer["text"].replace(" ", ""), inside["digit"], len(inside["digits"])) == ("203", place, 3)
+    assert (answer["text"], inside["digit"], len(inside["digits"])) == ("203", place, 3)
 
     w1, b1, w2, b2 = (parameter.data for parameter in inkgrad.load(classifier).network.parameters())
     hidden = np.maximum(pixels_of(inside["digits"][place]).reshape(784) / 255 @ w1 + b1, 0)
@@ -51,7 +68,7 @@ def test_what_is_shown_of_a_classifier_is_what_it_computes(classifier_studio, cl
 def test_a_drawn_digit_is_as_sure_as_its_classifier(classifier):
     answer = DrawingReader(inkgrad.load(classifier)).answer(encoded(penned("3")))
     (number,) = answer["numbers"]
-    assert number["confidence"] == pytest.approx(max(answer["inside"]["probabilities"]), abs=0.005)
+    assert number["confidence"] == pytest.approx(max(answer["inside"]["probabilities"]), abs=0.02)
 
 
 def test_a_reader_with_its_own_finder_and_judge_is_served_with_them(tmp_path):

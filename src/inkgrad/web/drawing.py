@@ -3,20 +3,18 @@
 import base64
 import math
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from inkgrad.data.pictures import Grey, Picture, open_pages
+from inkgrad.data.pictures import Grey, open_pages
 from inkgrad.nn.model import Model
-from inkgrad.reader import WORKING_SIZE, Reader, Reading
-from inkgrad.reader.answers import numbers_of
-from inkgrad.reader.page import read_page
+from inkgrad.reader import WORKING_SIZE, Reader
 from inkgrad.reader.recognise.classifier import ClassifierReader
 from inkgrad.web.images import png
+from inkgrad.web.pad import read_pad
 
 _MOST_LAYERS = 11
 _MOST_SHOWN = 4096  # activations of one layer; a larger one shows its first units or channels
@@ -32,7 +30,9 @@ class DrawingReader:
     def answer(self, content: bytes, digit: int | None = None) -> dict[str, Any]:
         """`digit` counts from 0 across the drawing and picks the one to look inside; the default is the last."""
         with closing(open_pages(content, enough=WORKING_SIZE)) as pictures:
-            reading = self._read(next(pictures))
+            picture = next(pictures)
+        drawn = read_pad(picture, self._reader.stages)
+        reading = self._reader.flag_unsure(drawn) if drawn is not None else self._reader.read_picture(picture)
         answer, seen = reading.to_dict(), [number.seen for number in reading.numbers if number.seen is not None]
         for number, pixels in zip(answer["numbers"], seen, strict=True):
             number["seen"] = _data_url(pixels)
@@ -49,15 +49,6 @@ class DrawingReader:
             "layers": [_shown(one) | {"place": place} for place, one in _spread(self._model.activations(x)).items()],
         }
         return {**answer, "inside": inside}
-
-    def _read(self, picture: Picture) -> Reading:
-        """On a page, part of the doubt is whether some ink is a number at all. On the pad, it was meant as one."""
-        stages = self._reader.stages
-        page = read_page(picture.grey, stages)
-        meant = [replace(one, is_whole=1, is_right=one.is_right / one.is_whole) for one in page.numbers]
-        numbers = numbers_of(replace(page, numbers=meant), picture.size, stages, None, None)
-        confidence = round(page.complete * math.prod(number.confidence for number in numbers), 4)
-        return self._reader.flag_unsure(Reading(numbers, confidence, size=picture.size))
 
 
 def _spread(layers: list[np.ndarray]) -> dict[int, np.ndarray]:
