@@ -33,7 +33,7 @@ def test_the_confusion_matrix_has_the_truth_in_its_rows(trained):
 
 def test_recall_and_precision(trained):
     x, y = trained.data.valid
-    precision, recall, *_ = metrics.precision_recall_fscore_support(y, trained.predict(x))
+    precision, recall, *_ = metrics.precision_recall_fscore_support(y, trained.predict(x), average=None)
     drawn = [line.get_xdata() for line in plots.per_class(trained, (x, y)).axes[0].lines]
     np.testing.assert_allclose(drawn, [recall, precision])
 
@@ -41,7 +41,7 @@ def test_recall_and_precision(trained):
 def test_calibration(trained):
     x, y = trained.data.test
     confidence, right = trained.predict_proba(x).max(1), trained.predict(x) == y
-    shares, means = calibration.calibration_curve(right, confidence, n_bins=10)
+    shares, means = calibration.calibration_curve(right, confidence, n_bins=10, strategy="uniform")
     np.testing.assert_allclose(plots.calibration(trained).axes[0].lines[0].get_data(), [means, shares], atol=1e-6)
     counts = np.histogram(confidence, 10, (0, 1))[0]
     expected = np.average(np.abs(shares - means), weights=counts[counts > 0])
