@@ -11,4 +11,6 @@ def onnx_session(model):
         pytest.importorskip("onnxruntime")
     import onnxruntime
 
-    return onnxruntime.InferenceSession(model, providers=["CPUExecutionProvider"])
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # more would spin, at the cost of the other test worker
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])

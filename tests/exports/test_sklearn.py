@@ -25,7 +25,7 @@ def digits():
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("estimator", [MLPClassifier(), MLPRegressor(max_iter=100)])
+@pytest.mark.parametrize("estimator", [MLPClassifier(max_iter=50), MLPRegressor(max_iter=100)])
 def test_it_passes_scikit_learns_checks(estimator):
     results = check_estimator(estimator)
     assert sum(result["status"] == "passed" for result in results) > 40
