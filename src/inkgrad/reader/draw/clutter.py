@@ -46,7 +46,12 @@ def add_staples(sheet: Sheet) -> None:
         if sheet.is_free(x, y, reach + 0.3 * sheet.size):
             ends = [(round(x + random.gauss(0, 0.06 * reach)), round(y + way * reach)) for way in (-1, 1)]
             cv2.line(
-                sheet.printed, ends[0], ends[1], random.randint(90, 255), random.randint(1, 1 + int(sheet.size / 10)), cv2.LINE_AA
+                sheet.printed,
+                ends[0],
+                ends[1],
+                random.randint(90, 255),
+                random.randint(1, 1 + int(sheet.size / 10)),
+                cv2.LINE_AA,
             )
 
 
