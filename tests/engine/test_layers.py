@@ -137,3 +137,19 @@ class TestAugment:
         augment = Augment(shift=2, rotation=10)
         np.testing.assert_array_equal(augment(bars, (1, 5)), augment(bars, (1, 5)))
         assert (augment(bars, (1, 5)) != augment(bars, (1, 6))).any((1, 2)).all()
+
+
+def test_a_max_pool_keeps_nan_alone_and_inside_a_convolution(rng):
+    x = rng.standard_normal((3, 6, 8, 1)).astype(np.float32)
+    x[rng.random(x.shape) < 0.1] = np.nan
+    expected = x.reshape(3, 3, 2, 4, 2, 1).max((2, 4))
+    np.testing.assert_array_equal(nn.max_pool2d(Tensor(x), 2).numpy(), expected)
+    fused = inkgrad.compile(lambda: nn.max_pool2d(nn.conv2d(Tensor(x), inkgrad.ones((1, 1, 1, 1))), 2))
+    np.testing.assert_array_equal(fused().numpy(), expected)
+
+
+def test_a_network_that_ends_in_squeeze_predicts_one_sample(rng):
+    x, layer = rng.standard_normal((8, 3)).astype(np.float32), nn.Linear(3, 1)
+    optimizer = inkgrad.optim.SGD(layer.parameters(), 0.1)
+    learner = inkgrad.Learner((x, x[:, 0]), lambda x: layer(x).squeeze(), optimizer, nn.mse_loss)
+    assert learner.predict(x[0]) == pytest.approx((x[0] @ layer.weight.numpy() + layer.bias.numpy()).item(), 1e-5)

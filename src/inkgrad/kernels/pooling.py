@@ -1,7 +1,7 @@
 """Max and average pooling over (n, height, width, channels) images."""
 
 from inkgrad.kernels.products.matmul import offsets
-from inkgrad.kernels.runtime.blocks import LANES, load, store, where_greater, zeros
+from inkgrad.kernels.runtime.blocks import LANES, load, maximum, store, where_greater, zeros
 from inkgrad.kernels.runtime.launch import Kernel, tasks_for
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.kernels.runtime.pointers import Floats, Ints, given, share
@@ -55,7 +55,7 @@ def _pool(
                 result = load(blank, corner, channels - c)
                 for tap in range(1, tap_count):
                     value = load(blank, corner + taps[tap], channels - c)
-                    result = where_greater(value, result, value, result) if largest else result + value
+                    result = maximum(value, result) if largest else result + value
                 store(out + ((image * window_count + window) * channels + c), result * weight, channels - c)
 
 

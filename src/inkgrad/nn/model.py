@@ -21,7 +21,7 @@ from inkgrad.kernels.runtime.launch import tasks_for
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.kernels.runtime.views import View, reserve
 from inkgrad.nn.containers import Ensemble, Function
-from inkgrad.nn.inputs import FAR, Inputs, Limits, border_of
+from inkgrad.nn.inputs import FAR, Inputs, Limits, border_of, rows_in_a_pass
 from inkgrad.nn.module import Module, map_outputs, outputs_in
 from inkgrad.nn.reruns import Reruns
 from inkgrad.ops.elementwise import RELU, SIGMOID, TANH
@@ -31,7 +31,6 @@ from inkgrad.saving.architecture import Description, build
 from inkgrad.saving.probing import indexing_inputs
 from inkgrad.saving.recorder import Recorder
 
-_CHUNK = 400_000  # input numbers in one pass, so that memory does not grow with the batch
 _COLDEST = 1e-6  # of temperatures
 _NO_LIMITS = Limits()
 
@@ -94,7 +93,7 @@ class Model:
         """
         columns, single = self.inputs.batches(images)
         x, suspect, types = columns[0], False, list(map(Inputs.type_for, self.inputs.each, columns))
-        rows = 1 if len(x) == 1 else max(1, min(512, _CHUNK * len(x) // sum(column.size for column in columns)))
+        rows = 1 if len(x) == 1 else rows_in_a_pass(sum(column.size for column in columns) // len(x) or 1)
         for start in range(0, len(x), rows):
             parts, *verdicts = self._pass([column[start : start + rows] for column in columns], types)
             if len(x) > rows and not start and not has_rows(parts, rows):
@@ -179,6 +178,8 @@ class Model:
                 verdicts.append((x if x.dtype == np.uint8 else x.astype(np.float32)).apply(_SURVEY, each.limits))
         with no_grad(), inference():
             outputs = map_outputs(lambda output: as_tensor(output).detach(), self.network(*inputs))
+        if len(chunk) == 1 and isinstance(outputs, Tensor) and outputs.shape[:1] != (1,):  # squeeze() took its axis
+            outputs = outputs[None]
         for output in outputs_in(outputs)[:1]:
             if output.shape[:1] != chunk.shape[:1]:
                 raise ShapeError(f"the network must give a row for each sample, but {chunk.shape} gave {output.shape}")

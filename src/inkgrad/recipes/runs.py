@@ -21,6 +21,7 @@ from inkgrad.training.learner import Learner
 
 READER = "reader"
 _SUFFIX, _UNFINISHED = ".safetensors", ".checkpoint"
+_OF_ANY_RUN, _READER_ONLY = {"recipe", "data", "seed"}, {"minutes", "start"}
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,8 @@ class Settings:
     lr: float | None = None
     hidden: tuple[int, ...] | None = None
     valid: float | None = None
+    minutes: float | None = None  # these two are the reader's
+    start: str | None = None
 
     def given(self) -> dict[str, Any]:
         return {name: value for name, value in dataclasses.asdict(self).items() if value is not None}
@@ -81,7 +84,7 @@ def run(
     with contextlib.ExitStack() as stack:
         output = None
         if out is not None:  # claimed before the data is read; a default name needs the recipe, which may need the data
-            inputs = paths_of(settings.data)
+            inputs = [*paths_of(settings.data), *filter(None, [settings.start])]
             output = stack.enter_context(claim(out, force=force or resume, inputs=inputs, is_result=_is_model))
             if _checkpoint_of(out).exists() and not (resume or force):
                 raise InkgradError(
@@ -114,7 +117,9 @@ def _is_model(path: Path) -> bool:
 
 
 def _prepare(settings: Settings) -> tuple[Recipe, Data, Settings]:
-    changes = {name: value for name, value in settings.given().items() if name not in ("recipe", "data", "seed")}
+    if unused := settings.given().keys() & _READER_ONLY:
+        raise InkgradError(f"only the reader's training takes --{min(unused)}")
+    changes = {name: value for name, value in settings.given().items() if name not in _OF_ANY_RUN}
     recipe = catalogue.get(name := settings.recipe or "fast").changed(**changes)
     data = recipe.load(settings.data or "mnist")
     if settings.recipe is None and (data.train.x.ndim < 3 or min(data.train.x.shape[1:3]) < 12):
@@ -132,12 +137,12 @@ def _load_kernels(recipe: Recipe, data: Data) -> None:
 def _train_reader(settings: Settings, out: Path, callbacks: Sequence[Callback], resume: Path | None) -> Learner:
     from inkgrad.reader.train import train_reader
 
-    if unused := settings.given().keys() - {"recipe", "data", "seed", "epochs"}:
+    if unused := settings.given().keys() - {"epochs", *_OF_ANY_RUN, *_READER_ONLY}:
         raise InkgradError(f"the reader's training has no --{min(unused).replace('_', '-')}")
-    data = None if settings.data is None else Path(settings.data)
-    return train_reader(
-        out, data=data, seed=settings.seed or 0, epochs=settings.epochs, callbacks=callbacks, resume=resume
-    )
+    data, start = (None if name is None else Path(name) for name in (settings.data, settings.start))
+    length: dict[str, Any] = {"epochs": settings.epochs, "minutes": settings.minutes}
+    options = {"data": data, "start": start, "seed": settings.seed or 0, **length}
+    return train_reader(out, callbacks=callbacks, resume=resume, **options)
 
 
 class _Keeper(Checkpoint):

@@ -10,7 +10,7 @@ from typing import Any
 
 from inkgrad.data.batches import check_count
 from inkgrad.errors import InkgradError
-from inkgrad.files import Output, PathLike, claim, claim_free
+from inkgrad.files import Output, PathLike, claim, claim_free, require_kind
 from inkgrad.sweeps.bar import progress_bar
 from inkgrad.sweeps.grid import Grid, describe, labels_of, list_seeds, list_settings
 from inkgrad.sweeps.journal import Journal
@@ -119,6 +119,7 @@ def _destination(
         return contextlib.nullcontext()
     if Path(out).is_dir():
         return claim_free(Path(out, "sweep.csv"))
+    require_kind(Path(out), "a table", [".csv"], is_results)
     return claim(out, force=force, inputs=inputs, is_result=is_results)
 
 

@@ -31,6 +31,8 @@ def train(
     valid: Annotated[
         float | None, typer.Option(min=0, help="The share or count of samples to hold out for validation.")
     ] = None,
+    minutes: Annotated[float | None, typer.Option(min=0, help="The reader: train for this long.")] = None,
+    start: Annotated[str | None, typer.Option(metavar="FILE", help="The reader: begin from these weights.")] = None,
     threads: Threads = None,
     out: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The model file. [default: RECIPE.safetensors, or a free name]")
@@ -55,7 +57,7 @@ def train(
         show(printable(text))
 
     settings = runs.Settings(
-        recipe, data, seed, epochs, batch_size, lr, None if hidden is None else widths(hidden), valid
+        recipe, data, seed, epochs, batch_size, lr, None if hidden is None else widths(hidden), valid, minutes, start
     )
     try:
         outcome = runs.run(settings, out, resume=resume, force=force, callbacks=[Progress(stderr=as_json)], say=say)

@@ -18,6 +18,7 @@ from inkgrad.kernels.runtime.blocks import (
     alternate_rows,
     load,
     load_rows,
+    maximum,
     rounded_product,
     shape,
     store,
@@ -173,9 +174,9 @@ def _strip(
                 tile = where_greater(0, tile, 0, tile)  # this way round, NaN stays NaN
             if height >= 4 and given(winners):
                 even, odd = alternate_rows(tile, 0), alternate_rows(tile, 1)
-                pairs, which = where_greater(odd, even, odd, even), where_greater(odd, even, 1, 0)
+                pairs, which = maximum(odd, even), where_greater(odd, even, 1, 0)
                 upper, lower = alternate_rows(pairs, 0), alternate_rows(pairs, 1)
-                best = where_greater(lower, upper, lower, upper)
+                best = maximum(lower, upper)
                 winner = where_greater(lower, upper, alternate_rows(which, 1) + 2, alternate_rows(which, 0))
                 store_rows(out + (out_start + left), best, out_rows + top // 4, (m - top) // 4, wanted)
                 store_rows(winners + (top // 4 * n + left), winner, n, (m - top) // 4, wanted)

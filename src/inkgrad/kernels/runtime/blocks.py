@@ -101,6 +101,16 @@ def where_greater(_: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return signature(_tallest(a, b, then, otherwise), a, b, then, otherwise), generate
 
 
+@intrinsic
+def maximum(_: Any, a: Any, b: Any) -> Any:
+    """NaN if either is."""
+
+    def larger(builder: Any, a: Any, b: Any) -> Any:
+        return builder.select(builder.or_(builder.fcmp_ordered(">", a, b), builder.fcmp_unordered("uno", a, a)), a, b)
+
+    return signature(_tallest(a, b), a, b), _elementwise(larger)
+
+
 @intrinsic(prefer_literal=True)
 def zeros(_: Any, like: Any, rows: Any, vectors: Any) -> Any:
     """A block of the type that the pointer `like` points to. Its sizes must be constants."""
