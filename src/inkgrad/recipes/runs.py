@@ -84,7 +84,7 @@ def run(
     with contextlib.ExitStack() as stack:
         output = None
         if out is not None:  # claimed before the data is read; a default name needs the recipe, which may need the data
-            inputs = [*paths_of(settings.data), *filter(None, [settings.start])]
+            inputs: list[Any] = [*paths_of(settings.data), settings.start]
             output = stack.enter_context(claim(out, force=force or resume, inputs=inputs, is_result=_is_model))
             if _checkpoint_of(out).exists() and not (resume or force):
                 raise InkgradError(
