@@ -132,3 +132,11 @@ def test_predict_follows_every_change_to_a_network_of_the_librarys_layers(digits
     for _ in range(3):
         np.testing.assert_array_equal(model.outputs(x), model.network(x).data)
     assert (before[0] == before[2]).all() and (before[0] != model.outputs(x)).any()
+
+
+def test_a_look_at_the_weights_after_predicting_leaves_them_unshared(digits):
+    """Or each later use would copy them."""
+    model = plain(digits).as_model()
+    model.predict(digits.test.x[0])
+    weight = model.network[2].weight
+    assert weight.data.any() and weight.is_private()

@@ -13,7 +13,7 @@ import numpy as np
 
 from inkgrad.autograd import randomness
 from inkgrad.autograd.tensor import Tensor
-from inkgrad.autograd.trace import Run, Watcher, holding, state, together
+from inkgrad.autograd.trace import Run, Value, Watcher, holding, state, together
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.kernels.runtime.program import Program
 from inkgrad.nn.module import Module, is_library, map_outputs
@@ -25,7 +25,7 @@ _value_of = operator.attrgetter("_value")
 
 class _Rerun(NamedTuple):
     program: Program
-    arrays: list[Any]  # its inputs
+    inputs: list[Value]  # not their arrays, which would then seem to be shared
     slots: list[tuple[int, int]]  # which of those is which of the given arrays
     outputs: list[tuple[Any, Any]]  # (shape, dtype)
     results: Any  # what the function returned, with each tensor's place among the outputs
@@ -59,7 +59,7 @@ class Reruns:
             or any(map(operator.is_not, now, known.held))
         ):
             return self._name(function, model, given, key if alone and is_library(model.network, loaded=True) else None)
-        arrays, outputs = known.arrays.copy(), [np.empty(*output) for output in known.outputs]
+        arrays, outputs = [value.array for value in known.inputs], [np.empty(*output) for output in known.outputs]
         for slot, index in known.slots:
             arrays[slot] = given[index]
         if fault := known.program.run(arrays + outputs):
@@ -88,7 +88,7 @@ class Reruns:
             self.known = dict(list(self.known.items())[1 - _KEPT :]) | {
                 key: _Rerun(
                     program,
-                    [None if value in values else value.array for value in inputs],
+                    inputs,
                     [(slot, values.index(value)) for slot, value in enumerate(inputs) if value in values],
                     [(value.node.shape, value.node.dtype) for value in outputs],
                     map_outputs(lambda tensor: outputs.index(tensor._value), results),

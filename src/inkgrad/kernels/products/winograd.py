@@ -33,6 +33,7 @@ from inkgrad.kernels.runtime.pointers import Floats, Ints, share
 from inkgrad.kernels.runtime.views import NeedsCopy, Shape, View, constant, reserve, single_stride
 
 Pair = tuple[int, int]
+_FEWEST_CHANNELS = 12  # with fewer, changing the basis costs more than the multiplications that it saves
 _MOST_CHANNELS = 1024  # of inputs and outputs together, so that a block of squares fits in scratch
 _FINITE = 0, A, -A, B, -B
 _OF_FILTER = np.array(
@@ -46,7 +47,11 @@ def pays(y: Shape, inputs: int) -> bool:
     squares, outputs = _squares(y), padded(y[3])
     changes = 300 * padded(inputs) + 200 * outputs
     ours = 1.2 * POINTS * (squares + 24) * inputs * outputs + squares * changes
-    return ours < math.prod(y[:3]) * 9 * inputs * outputs and padded(inputs) + outputs <= _MOST_CHANNELS
+    return (
+        inputs >= _FEWEST_CHANNELS
+        and ours < math.prod(y[:3]) * 9 * inputs * outputs
+        and padded(inputs) + outputs <= _MOST_CHANNELS
+    )
 
 
 def strides(images: View) -> tuple[int, ...]:
