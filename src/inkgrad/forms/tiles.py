@@ -10,7 +10,6 @@ from inkgrad.forms.ownership import Mark
 from inkgrad.forms.pixels import Mask, Pixels, around, grown, union, window
 from inkgrad.forms.stencil import Layers
 
-_ALONG_RULES = 0.12  # a share of the ink: with more on rules than this, wiping them may have cost a stroke
 _USUAL_GAP = 0.4  # in heights
 _LEAN = 0.2  # a 1 that leans cannot pass for a wall
 _OVERSIZED = 1.35  # the group's height over its usual mark's, where slashes or tails make the digits look small
@@ -36,7 +35,7 @@ def tile_of(marks: list[Mark], layers: Layers) -> Tile:
     tall = np.array([mark.box for mark in _tall(marks)]) - shift
     x, _, width, height, angle = line = _line_of(own, tall)
     tile = [(alone, line), _packed_and_leaning(alone, own, tall, height)]
-    if (own & rules).sum() > _ALONG_RULES * own.sum() or (spared & layers.dots[part]).any():
+    if (spared & rules).any():  # wiping them may have cost a stroke
         ruled = layers.white[part].copy()
         ruled[grown(others, 2) & ~spared & ~rules] = 255
         tile.append((ruled, line))
