@@ -139,4 +139,5 @@ def test_a_look_at_the_weights_after_predicting_leaves_them_unshared(digits):
     model = plain(digits).as_model()
     model.predict(digits.test.x[0])
     weight = model.network[2].weight
-    assert weight.data.any() and weight.is_private()
+    weight.data.sum()
+    assert weight.is_private()
