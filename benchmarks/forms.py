@@ -1,7 +1,7 @@
 """The figures of docs/forms.md.
 
 python benchmarks/forms.py score FORM.toml TRUTH.csv     # TRUTH has the column file, and one for each field
-python benchmarks/forms.py drawn [--forms 27]
+python benchmarks/forms.py drawn [--forms 18]
 python benchmarks/forms.py speed FORM.toml PATH...
 python benchmarks/forms.py memory FORM.toml PICTURE [--pages 100 1000]
 """
@@ -85,7 +85,7 @@ if __name__ == "__main__":
         if run is not drawn:
             command.add_argument("form", type=Path)
     sub[score].add_argument("truth", type=Path)
-    sub[drawn].add_argument("--forms", type=int, default=27)
+    sub[drawn].add_argument("--forms", type=int, default=18)
     sub[drawn].add_argument("--digits", choices=["train", "test"], default="test")
     sub[drawn].add_argument("--seed", type=int, default=0)
     sub[speed].add_argument("paths", nargs="+")

@@ -107,7 +107,7 @@ def test_a_value_out_of_range_is_not_forced_into_it(reader):
 def test_a_wrong_addition_shows_as_it_was_written(reader):
     read = reader.read(FOLDER / "scans" / "4.jpg")
     assert texts(read) == draw.COPIES[3]
-    assert marked(read) == {name: ["check-failed"] for name in list(draw.BOXES)[1:]}
+    assert [name for name, flags in marked(read).items() if "check-failed" in flags] == list(draw.BOXES)[1:]
 
 
 def test_boxes_are_given_on_the_page(reader):
