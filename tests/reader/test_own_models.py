@@ -10,7 +10,7 @@ import inkgrad
 from inkgrad import Dataset, Learner, datasets, nn, optim
 from inkgrad.errors import DataError, InkgradError
 from inkgrad.reader.recognise.classifier import frame_like_mnist
-from inkgrad.reader.train import training
+from inkgrad.reader.train import training, tuning
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +78,7 @@ def test_fine_tuning_learns_a_new_way_to_write_a_digit(tmp_path, monkeypatch):
     for seed in range(10):
         Image.fromarray(mirrored_three(seed)).save(tmp_path / f"{seed}.png")
     (tmp_path / "labels.csv").write_text("file,text\n" + "".join(f"{seed}.png,{seed}3\n" for seed in range(10)))
-    monkeypatch.setattr(training, "TUNING_DOCUMENTS_PER_EPOCH", 20)
+    monkeypatch.setattr(tuning, "TUNING_DOCUMENTS_PER_EPOCH", 20)
     training.train_reader(tmp_path / "mine.safetensors", data=tmp_path, epochs=3)
 
     def right(model):
@@ -101,4 +101,11 @@ def test_bad_labels_are_explained(tmp_path, labels, cause):
     if labels:
         (tmp_path / "labels.csv").write_text(labels)
     with pytest.raises(DataError, match=cause):
+        training.train_reader(tmp_path / "mine.safetensors", data=tmp_path)
+
+
+def test_a_label_that_a_spreadsheet_robbed_of_its_zero_is_refused(tmp_path):
+    Image.fromarray(scanned(written("04276", pen=3), noise=2)).save(tmp_path / "a.png")
+    (tmp_path / "labels.csv").write_text("file,text\na.png,4276\n")
+    with pytest.raises(DataError, match=r"a\.png shows 04276, not 4276"):
         training.train_reader(tmp_path / "mine.safetensors", data=tmp_path)

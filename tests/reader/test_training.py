@@ -1,5 +1,7 @@
 """Drawing scenes, and training from nothing on them."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -14,7 +16,7 @@ from inkgrad.reader.draw.sheet import Thing
 from inkgrad.reader.find.maps import LIGHT, OUTPUTS, SHAPE, Kind
 from inkgrad.reader.find.patches import Patch
 from inkgrad.reader.find.sightings import sightings_in
-from inkgrad.reader.train import training
+from inkgrad.reader.train import pacing, training
 from inkgrad.reader.train.tiles import cell_targets
 
 
@@ -69,3 +71,18 @@ def test_training_from_nothing_gives_a_whole_reader(tmp_path, monkeypatch):
     finder = inkgrad.load(tmp_path / "new.finder.safetensors")
     assert finder.training["history"][1]["loss"] < 0.9 * finder.training["history"][0]["loss"]
     assert Reader(out).stages.finder is not shipped.finder
+
+
+def test_a_run_with_a_time_limit_plans_the_epochs_that_fit(monkeypatch):
+    now, rates = [0], []
+
+    def lessons(epoch):
+        now[0] += 10
+        return learner.data.train
+
+    monkeypatch.setattr(pacing, "time", SimpleNamespace(time=lambda: now[0]))
+    network, callbacks = inkgrad.nn.Linear(2, 2), [pacing.Timer(0, 70), pacing.NewLessons(lessons)]
+    data = np.eye(2)[[0, 1] * 4], [0, 1] * 4
+    learner = inkgrad.Learner(data, network, inkgrad.optim.SGD(network.parameters()), batch_size=2, callbacks=callbacks)
+    learner.fit(1000, 0.1, schedule=lambda step, steps: rates.append(pacing.trapezoid(step, steps)) or rates[-1])
+    assert len(learner.history) == 7 and max(rates) == 1 and rates[-1] < 0.1

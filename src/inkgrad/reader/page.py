@@ -13,11 +13,13 @@ from inkgrad.reader.recognise.lines import Line
 from inkgrad.reader.stages import Stages
 
 _WORTH_TURNING = 0.3  # of the finder's votes
+_READS_WELL = 0.75  # the share of characters that are probably right
 _CLEARLY = 2  # times the rival's support
 _UPRIGHT_START = 1.5  # characters of support: most pictures are upright
 _SUREST_IF_AMBIGUOUS = 0.5
 _UPSIDE_DOWN = str.maketrans("69", "96")
 _PAGE_HEIGHTS = 8  # a picture this many times as high as its number is a page, which may lie any way up
+_CROP_HEIGHTS = 2.5  # and one less than this was cut out by someone who could see which way was up
 _ENOUGH_WRITING = 20  # cells, such as a short word fills
 _PLENTY_OF_WRITING = 200  # cells: enough to go by the finder's votes alone
 _SAMPLE = 12  # numbers
@@ -81,7 +83,13 @@ def _reads_better_upside_down(page: Page, stages: Stages) -> bool:
     """The finder tells which way is up by words and print. Where there are only digits, the line network must."""
     lines = [one.line for one in page.numbers][:_SAMPLE]
     characters = sum(len(line.best[0]) for line in lines)
-    if characters < 2 or page.support > characters / 2 or page.cells_of(Kind.WORD, Kind.PRINT) > _PLENTY_OF_WRITING:
+    if (
+        characters < 2
+        or page.support > _READS_WELL * characters
+        or page.cells_of(Kind.WORD, Kind.PRINT) > _PLENTY_OF_WRITING
+    ):
+        return False
+    if page.pyramid.height < _CROP_HEIGHTS * max(line.box.height for line in lines):
         return False
     flipped = stages.lines.read(
         page.pyramid, [(line.box._replace(angle=line.box.angle + np.pi), line.light_ink) for line in lines]

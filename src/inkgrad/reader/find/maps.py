@@ -62,5 +62,10 @@ def contrast(pixels: Pixels) -> NDArray[np.uint8]:
     planes = [paper - grey[row::2, column::2] for row in range(2) for column in range(2)]
     gain = UNIT / (np.sqrt(np.abs(surroundings(sum(plane * plane for plane in planes) / np.float32(4)))) + _FAINTEST)
     planes += [2 * (surroundings(hue) - hue) for hue in hues]
-    scaled = [cv2.add(plane * gain, PAPER_VALUE, dtype=cv2.CV_8U) for plane in planes]
+    scaled = [cv2.add(_evened(plane * gain), PAPER_VALUE, dtype=cv2.CV_8U) for plane in planes]
     return np.asarray(cv2.merge(scaled), np.uint8)[: (len(pixels) + 1) // 2, : (pixels.shape[1] + 1) // 2]
+
+
+def _evened(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """About the square root, in UNITs, so that a faint pen still shows beside a black rule."""
+    return np.asarray(values / np.sqrt(np.abs(values) * np.float32(0.65 / UNIT) + np.float32(0.3)), np.float32)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from inkgrad.errors import DataError
-from inkgrad.reader.boxes import Box, overlapping, spanning
+from inkgrad.reader.boxes import Box, overlapping, shared_areas, spanning
 from inkgrad.reader.find.patches import Patch
-from inkgrad.reader.find.sightings import all_the_ink, clearest, merged, sightings_in
+from inkgrad.reader.find.sightings import Sighting, all_the_ink, clearest, merged, sightings_in
+from inkgrad.reader.judge.columns import weigh_by_column
 from inkgrad.reader.order import in_rows
 from inkgrad.reader.pyramid import Pyramid
 from inkgrad.reader.recognise.lines import Line, LineReader
@@ -18,6 +19,10 @@ MAX_SIGHTINGS = 20_000
 _LOOSE, _STRICT = 0.25, 0.75  # cells' chances: the first joins what may be one number, the second parts what may be two
 _UNLIKE_A_WORD, _UNLIKE_THE_RIVAL = 0.1, 0.04  # a run that may be a word, or print, is read from this chance up
 _WORTH_TRYING = 0.25  # the line network's chance that a box is too short or too long
+_SETTLED, _WITHIN = 0.85, 0.7  # the finder's chance, and a share of a box's area
+_CLOSE_SET = 0.9  # heights to a character; digits further apart may be in cells of their own
+_NO_DIGITS = 0.1  # of a box's signs
+_BARE = 0.3  # signs: a box with fewer holds nothing but paper and rules
 _ROUNDS = 3
 _FEW = 6  # in a picture with no more things than this, each is read whatever the finder took it for
 _WIDEST_GAP = 2.4  # heights between evenly spaced digits
@@ -57,7 +62,7 @@ def candidates(pyramid: Pyramid, patches: Sequence[Patch], reader: LineReader, p
         for one in [*([] if is_clear else things), *all_the_ink(pyramid)]:
             if _is_new(one.box, np.array([seen.box for seen in sightings])):
                 sightings.append(one)
-    lines = reader.read(pyramid, [(one.box, one.light_ink) for one in sightings], sign)
+    sightings, lines = _read_the_best_first(pyramid, sightings, reader, sign)
     result = [Candidate(line, printed, one.levels) for line, one in zip(lines, sightings, strict=True)]
     sighted = np.array([one.box for one in sightings]).reshape(-1, 5)
     known = sighted
@@ -69,7 +74,32 @@ def candidates(pyramid: Pyramid, patches: Sequence[Patch], reader: LineReader, p
                 wanted.append((box, light_ink))
         lines = reader.read(pyramid, wanted, sign)
         result += [Candidate(line, printed, 0) for line in lines]
+    result = [one for one in result if sum(one.line.counts.values()) > _BARE]
+    if len(result) > 4 * _FEW:  # on a page, what the line network sees no digit in is not worth judging
+        result = [one for one in result if one.line.purity(sign) > _NO_DIGITS]
+    weigh_by_column([one.line for one in result], sign)
     return result
+
+
+def _read_the_best_first(
+    pyramid: Pyramid, sightings: Sequence[Sighting], reader: LineReader, sign: str
+) -> tuple[list[Sighting], list[Line]]:
+    """Where the finder's best box reads as a whole number beyond doubt, the boxes within it are not worth reading."""
+    rivals = overlapping([one.box for one in sightings])
+    first = [at for at, others in enumerate(rivals) if all(at < other for other in others)]  # the weightiest
+    read = reader.read(pyramid, [(sightings[at].box, sightings[at].light_ink) for at in first], sign)
+    lines, within = dict(zip(first, read, strict=True)), set[int]()
+    for at, line in lines.items():
+        if (
+            sightings[at].chance > _SETTLED
+            and line.is_plain(sign)
+            and line.box.width < _CLOSE_SET * len(line.best[0]) * line.box.height
+        ):
+            shares = shared_areas([sightings[other].box for other in rivals[at]], [line.box])[:, 0]
+            within.update(other for other, share in zip(rivals[at], shares, strict=True) if share > _WITHIN)
+    rest = [at for at in range(len(sightings)) if at not in lines and at not in within]
+    read += reader.read(pyramid, [(sightings[at].box, sightings[at].light_ink) for at in rest], sign)
+    return [sightings[at] for at in first + rest], read
 
 
 def _suggested(line: Line, sign: str, sighted: NDArray[np.float64]) -> Iterator[Box]:
@@ -92,7 +122,8 @@ def _spaced_rows(lines: Sequence[Line]) -> Iterator[tuple[Box, bool]]:
     """Boxes along rows of digits that stand apart. Reading one tells a comb or a spaced number from separate cells."""
     spaced = [
         line for line in lines
-        if line.best[0].isdigit() and line.counts["written"] > 0.5 * len(line.best[0])
+        if line.purity("written") > _NO_DIGITS and line.best[0].isdigit()
+        and line.counts["written"] > 0.5 * len(line.best[0])
         and (len(line.best[0]) == 1 or line.box.width > len(line.best[0]) * line.box.height)
     ]  # fmt: skip
     beaten = overlapping([line.box for line in spaced])

@@ -11,9 +11,10 @@ from inkgrad.reader.judge.candidates import Candidate
 from inkgrad.reader.judge.evidence import evidence
 from inkgrad.reader.networks import Network
 
+_TOUCHING = 0.1  # of the smaller box
 _FOR_DIGITS = 0.25  # what digits are worth if they may be only part of a number
 _MAY_BE_WHOLE, _SURELY_A_NUMBER = 0.35, 0.85  # a candidate that is either is given, with its doubt
-_MAY_BE_THE_ONLY_NUMBER = 0.03  # a picture was presumably brought because it holds one
+_MAY_BE_THE_ONLY_NUMBER = 0.05  # a picture was presumably brought because it holds one
 
 
 def judge(candidates: Sequence[Candidate], patches: Sequence[Patch], network: Network) -> None:
@@ -34,7 +35,15 @@ def choose(candidates: Sequence[Candidate]) -> tuple[list[Candidate], float]:
         in_the_way = chosen.intersection(rivals[index])
         if worth[index] > sum(worth[other] for other in in_the_way):
             chosen = chosen - in_the_way | {index}
-    kept, doubts = [ranked[index] for index in sorted(chosen)], []
+    # A doubtful box that reaches into a better one is a piece of that number, seen twice.
+    order = sorted(chosen)
+    touching = overlapping([ranked[index].line.box for index in order], _TOUCHING)
+    pieces = {
+        index
+        for index, others in zip(order, touching, strict=True)
+        if any(_is_piece_of(ranked[index], ranked[order[other]]) for other in others)
+    }
+    kept, doubts = [ranked[index] for index in order if index not in pieces], []
     settled = chosen.union(*(rivals[index] for index in chosen))
     for index, one in sorted(enumerate(ranked), key=lambda pair: -pair[1].is_number):
         if index not in settled and not one.printed:
@@ -43,6 +52,10 @@ def choose(candidates: Sequence[Candidate]) -> tuple[list[Candidate], float]:
     if not kept and (readable := [one for one in ranked if one.line.best[1] * one.is_number > _MAY_BE_THE_ONLY_NUMBER]):
         kept = readable[:1]
     return kept, prod(1 - one.is_number for one in doubts)
+
+
+def _is_piece_of(one: Candidate, other: Candidate) -> bool:
+    return one.is_whole < _MAY_BE_WHOLE < other.is_whole and one.line.best[0] in other.line.best[0]
 
 
 def _is_worth_giving(candidate: Candidate) -> bool:

@@ -11,12 +11,15 @@ from inkgrad.reader.find.maps import USUAL, Kind
 from inkgrad.reader.find.patches import Patch, cells_of
 from inkgrad.reader.find.sightings import chances_along
 from inkgrad.reader.judge.candidates import Candidate
+from inkgrad.reader.judge.columns import neighbours
+from inkgrad.reader.recognise.decode import plausibility
 
-_INSIDE = np.linspace(-1, 1, 9)  # places along a box's core
+_INSIDE = np.linspace(-1, 1, 17)  # places along a box's core
 _BESIDE = np.array([0.45, 0.8, 1.2])  # and beyond each end, in heights
 _CLOSINGS = "", ".", ",", "-", "/-", ".-"
 _FEW_PIXELS, _FAINT = 16, 25  # a height, and grey levels
 _A_PRINTED_WORD = 30  # cells
+_TALLER = 1.3
 _SUREST = 1e-3
 
 
@@ -26,7 +29,9 @@ def evidence(candidates: Sequence[Candidate], patches: Sequence[Patch]) -> NDArr
     merit = (
         own["finder: number"] * own["reading"] * own["share of digits"] * (1 - own["more"] / 2) * (1 - own["gap"] / 2)
     )
-    chances = own | _from_rivals(candidates, merit)
+    chances = own | _from_rivals(candidates, merit) | _from_column(candidates, merit)
+    # Where the rest of a picture is read easily, so probably is this.
+    chances["legibility"] = np.full(len(merit), (merit @ merit + 0.5) / (merit.sum() + 1))
     odds = np.clip(np.array(list(chances.values())), _SUREST, 1 - _SUREST)
     return np.vstack([np.log(odds / (1 - odds)) / 4, _from_shapes(candidates, merit)]).T.astype(np.float32)
 
@@ -95,6 +100,10 @@ def _from_finder(candidates: Sequence[Candidate], patches: Sequence[Patch]) -> d
 def _from_rivals(candidates: Sequence[Candidate], merit: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
     """The merit of the best other candidate in the same place, by how its text stands to this one's."""
     best = {name: np.zeros(len(candidates)) for name in ("same text", "longer text", "shorter text", "other text")}
+    # The loop of a 9 is a good 0, but for the taller box that reads as well.
+    best["taller box"], best["lower box"] = np.zeros((2, len(candidates)))
+    heights = [one.line.box.height for one in candidates]
+    clarity = [one.line.best[1] * one.line.purity("printed" if one.printed else "written") for one in candidates]
     for one, others in enumerate(overlapping([candidate.line.box for candidate in candidates])):
         text = candidates[one].line.best[0]
         for other in others:
@@ -109,7 +118,22 @@ def _from_rivals(candidates: Sequence[Candidate], merit: NDArray[np.float64]) ->
                 else "other"
             )
             best[f"{name} text"][one] = max(best[f"{name} text"][one], merit[other])
+            if max(heights[one], heights[other]) > _TALLER * min(heights[one], heights[other]):
+                name = "taller box" if heights[other] > heights[one] else "lower box"
+                best[name][one] = max(best[name][one], clarity[other] * (rival != text))
     return {name: 0.02 + 0.96 * merits for name, merits in best.items()}
+
+
+def _from_column(candidates: Sequence[Candidate], merit: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
+    """The numbers above and below one are mostly of its kind: a point that they have and it lacks was missed."""
+    best, weights = neighbours([one.line for one in candidates], merit)
+    marked = np.array([not one.line.best[0].isdigit() for one in candidates])[:, None]
+    length = np.array([len(one.line.best[0]) for one in candidates])[:, None]
+    kinds = {
+        "column: marks that it lacks": marked[best].T & ~marked,
+        "column: like it": (marked == marked[best].T) & (abs(length - length[best].T) <= length // 4),
+    }
+    return {name: 0.1 + 0.8 * (weights * so).sum(axis=1) / (weights.sum(axis=1) + 0.5) for name, so in kinds.items()}
 
 
 def _from_shapes(candidates: Sequence[Candidate], merit: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -118,13 +142,17 @@ def _from_shapes(candidates: Sequence[Candidate], merit: NDArray[np.float64]) ->
         np.quantile(values, 0.5, weights=merit**2 * heights + 1e-9, method="inverted_cdf")
         for values in (heights, strengths)
     )
+    hues = np.array([one.line.hue for one in candidates])
+    unlike = abs(hues - np.average(hues, axis=0, weights=merit**2 + 1e-9)).sum(axis=1)  # the page's usual pen
     rows = []
-    for one in candidates:
+    for one, other_ink in zip(candidates, np.minimum(8 * unlike, 2).tolist(), strict=True):
         text, box = one.line.best[0], one.line.box
         sighted = [one.levels == 0, one.levels > 1]
         spelling = [len(text) == 1, np.log(len(text) + 1), not text.strip("1"), not text.isdigit()]
+        spelling.append(np.log(plausibility(text)) / 2)
         too_small = [max(0, np.log(height / box.height)) for height in (_FEW_PIXELS, usual / 2)]
         too_small[1] *= len(text.strip(MARKS)) < 2  # a speck passes for one digit at most
         faint = [np.log(max(1, strength / (one.line.strength + 1))) for strength in (_FAINT, usual_strength / 2.5)]
-        rows.append(sighted + spelling + too_small + faint)
+        too_large = [max(0, np.log(box.height / usual / 1.4)) * (len(text) < 2)]  # a stroke through empty rows
+        rows.append(sighted + spelling + too_small + too_large + faint + [other_ink, other_ink * (text == "1")])
     return np.array(rows, float).T

@@ -69,7 +69,7 @@ def guess(views: Sequence[Frames], allowed: Callable[[str], bool] | None = None)
     guesses: Guesses = defaultdict(float)
     for frames in views:
         texts = beam_search(frames, allowed) if allowed else frames.texts
-        weighted = {text: chance * _plausibility(text) for text, chance in texts.items()}
+        weighted = {text: chance * plausibility(text) for text, chance in texts.items()}
         scale = 1 if allowed else sum(texts.values()) / max(sum(weighted.values()), 1e-300)
         for text, chance in weighted.items():
             guesses[tidy(text)] += chance * scale / len(views)
@@ -83,7 +83,7 @@ def tidy(text: str) -> str:
 
 def beam_search(frames: Frames, allowed: Callable[[str], bool] | None = None) -> Guesses:
     """CTC prefix search: a text's probability is the sum over all the paths that spell it."""
-    least, width = (1e-6, _HINTED_BEAM) if allowed else (4e-3, _BEAM)
+    least, width = (1e-6, _HINTED_BEAM) if allowed else (8e-3, _BEAM)
     likely: dict[int, list[tuple[str, float]]] = defaultdict(list)
     rows, columns = np.nonzero(frames.chances[:, 1:] > least)
     chances, blanks = frames.chances[rows, columns + 1].tolist(), frames.chances[:, 0].tolist()
@@ -113,7 +113,8 @@ def beam_search(frames: Frames, allowed: Callable[[str], bool] | None = None) ->
 
 
 @lru_cache(1024)
-def _plausibility(text: str) -> float:
+def plausibility(text: str) -> float:
+    """How much likelier a text of this shape is than plain digits."""
     if text.isdigit():
         return 1
     weight = next((weight for form, weight in _FORMS if form.fullmatch(text)), _ANY_OTHER_FORM)

@@ -22,7 +22,7 @@ from inkgrad.reader.alphabet import (
 from inkgrad.reader.boxes import Box
 from inkgrad.reader.networks import Network, usual_size
 from inkgrad.reader.pyramid import Pyramid
-from inkgrad.reader.recognise.crops import BOX_HEIGHT, FRAME_WIDTH, Crop, cut, ink_of, with_box_marked
+from inkgrad.reader.recognise.crops import BOX_HEIGHT, FRAME_WIDTH, MARGIN, Crop, cut, ink_of, with_box_marked
 from inkgrad.reader.recognise.decode import Frames, Guesses, guess
 
 # What a frame may show besides which character it is.
@@ -31,7 +31,8 @@ SIGNS = {
     "filler": FILLER, "struck": STRUCK, "gap": GAP, "more": MORE,
 }  # fmt: skip
 _SECOND_LOOKS = ((0.92, 1.2, 0.02), (1.1, 0.95, -0.02))  # the box's height, the stretch, and a shift down in heights
-_BEYOND_DOUBT, _CLEAN = 0.98, 0.1  # the best guess's chance, and the count of signs that are no digits
+_BEYOND_DOUBT, _CLEAN = 0.97, 0.1  # the best guess's chance, and the count of signs that are no digits
+_LITTLE_DOUBT = 0.8
 _ROW_WIDTH = 1024  # crops go through the network side by side, in rows of about this many columns
 _UNLIKE_A_DIGIT = 0.05
 
@@ -69,6 +70,21 @@ class Line:
         """About how many characters of each sign there are. One that lasts several frames counts once."""
         rises = [signs[0] + np.maximum(signs[1:] - signs[:-1], 0).sum(axis=0) for signs in self.signs]
         return dict(zip(SIGNS, (sum(rises) / len(rises)).tolist(), strict=True))  # type: ignore[union-attr]
+
+    @cached_property
+    def hue(self) -> NDArray[np.float64]:
+        """The shares of red, green and blue in what its ink takes from the light."""
+        ink = self.crop[:, MARGIN:-MARGIN, :3].reshape(-1, 3).astype(np.float32)
+        strong = np.square(ink.sum(axis=1)) @ ink + 1
+        return np.asarray(strong / strong.sum(), np.float64)
+
+    def purity(self, kind: str) -> float:
+        """The share of its signs that are digits of this kind."""
+        return self.counts[kind] / (sum(self.counts.values()) + 1e-6)
+
+    def is_plain(self, kind: str) -> bool:
+        """Whether it is a "written" or "printed" number and nothing else, with little doubt about which."""
+        return sum(self.counts.values()) - self.counts[kind] < _CLEAN and self.best[1] > _LITTLE_DOUBT
 
     def forget(self) -> None:
         """Drop what was worked out from the views, because there are more of them now."""
@@ -127,7 +143,7 @@ class LineReader:
 def _leaves_doubt(line: Line, kind: str | None) -> bool:
     digits = line.counts[kind] if kind else line.counts["written"] + line.counts["printed"]
     others = sum(line.counts.values()) - digits
-    is_piece = line.counts["more"] > 1 - _CLEAN  # the whole will be read instead
+    is_piece = max(line.counts["more"], line.counts["gap"]) > _LITTLE_DOUBT  # another box will be read instead
     return digits > max(others, _CLEAN) and not is_piece and (others > _CLEAN or line.best[1] < _BEYOND_DOUBT)
 
 

@@ -1,6 +1,7 @@
 """Fitting the judge: read drawn pages, and learn which candidates turned out to be right."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -21,16 +22,22 @@ from inkgrad.reader.recognise.lines import LineReader
 
 _PAGE = 704, 512
 _MOST_FROM_A_PAGE = 40
-_HIDDEN = 8
+_HIDDEN = 12
 
 
 def trial_scenes(scenes: Scenes, pages: int) -> Iterator[Scene]:
     """Pages, each with a few crops and now and then a portrait, at the sizes that pictures come in."""
     for page in range(pages):
-        yield scenes.document(*_PAGE)
-        yield from (scenes.crop() for _ in range(4))
+        yield _resized(scenes.document(*_PAGE), scenes.random.choice([1, 0.7]))
+        yield from (_resized(scenes.crop(), scenes.random.choice([0.45, 0.6, 1, 1, 1.6])) for _ in range(4))
         if page % 2 == 0:
             yield scenes.portrait()
+
+
+def _resized(scene: Scene, zoom: float) -> Scene:
+    method = cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC
+    pixels = np.asarray(cv2.resize(scene.pixels, None, fx=zoom, fy=zoom, interpolation=method), np.uint8)
+    return Scene(pixels, [replace(thing, box=thing.box.scaled(zoom)) for thing in scene.things], scene.size * zoom)
 
 
 def outcomes(found: Iterable[Candidate], scene: Scene) -> NDArray[np.float32]:
