@@ -13,7 +13,7 @@ import numpy as np
 
 from inkgrad.autograd import randomness
 from inkgrad.autograd.tensor import Tensor
-from inkgrad.autograd.trace import Run, Value, Watcher, holding, state, together
+from inkgrad.autograd.trace import Run, Watcher, holding, state, together
 from inkgrad.kernels.runtime.memory import Array
 from inkgrad.kernels.runtime.program import Program
 from inkgrad.nn.module import Module, is_library, map_outputs
@@ -25,7 +25,7 @@ _value_of = operator.attrgetter("_value")
 
 class _Rerun(NamedTuple):
     program: Program
-    inputs: list[Value]  # not their arrays, which would then seem to be shared
+    inputs: list[Any]  # values, and not their arrays, which would then seem to be shared
     slots: list[tuple[int, int]]  # which of those is which of the given arrays
     outputs: list[tuple[Any, Any]]  # (shape, dtype)
     results: Any  # what the function returned, with each tensor's place among the outputs
