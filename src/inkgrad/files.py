@@ -243,7 +243,7 @@ class _Held:
             with contextlib.suppress(OSError):  # a file system without modes
                 os.fchmod(self._file.fileno(), stat.S_IMODE(old.st_mode))
 
-    def __enter__(self) -> "_Held":
+    def __enter__(self) -> _Held:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -12,14 +12,14 @@ if TYPE_CHECKING:
 
 
 @overload
-def read(source: Source, *, form: "Form | PathLike", **options: Any) -> "Sheet": ...
+def read(source: Source, *, form: Form | PathLike, **options: Any) -> Sheet: ...
 @overload
-def read(source: Source, *, table: Literal[True], **options: Any) -> "TableReading": ...
+def read(source: Source, *, table: Literal[True], **options: Any) -> TableReading: ...
 @overload
 def read(source: Source, **options: Any) -> reader.Reading: ...
 def read(
-    source: Source, *, form: "Form | PathLike | None" = None, table: bool = False, **options: Any
-) -> "reader.Reading | Sheet":
+    source: Source, *, form: Form | PathLike | None = None, table: bool = False, **options: Any
+) -> reader.Reading | Sheet:
     """Read the handwritten numbers in a path, a file's bytes, a PIL image or an array.
 
     The result has `.text`, `.confidence` and `.numbers`, and `options` are those of `inkgrad.reader.Reader`.

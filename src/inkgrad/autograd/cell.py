@@ -4,8 +4,6 @@ While an array is shared, each use takes a copy of it, so no later change can sp
 Once nobody else holds the array, the cell takes it back and the copying stops.
 """
 
-from __future__ import annotations
-
 import sys
 import weakref
 from typing import Any, ClassVar, Self

@@ -3,14 +3,12 @@
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from inkgrad.autograd.trace import state, together
 
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-
-def compile(function: Function) -> Function:
+def compile[Function: Callable[..., Any]](function: Function) -> Function:
     """Run all the Tensor operations of each call, backward passes and updates too, as one fused program.
 
     The function's Python still runs on every call, so it may count, branch and print. Looking at a tensor's

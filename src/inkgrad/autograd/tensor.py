@@ -1,7 +1,5 @@
 """`Tensor`: an array that remembers how it was made. Its operations, with their derivatives, are in `inkgrad.ops`."""
 
-from __future__ import annotations
-
 import itertools
 import math
 import operator

@@ -6,8 +6,6 @@ or the step ends, the place reached in the trie has the compiled program. Arrays
 that program's arguments.
 """
 
-from __future__ import annotations
-
 import functools
 import gc
 import itertools

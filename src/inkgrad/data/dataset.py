@@ -40,7 +40,7 @@ class Dataset:
     def __iter__(self) -> Any:
         return iter((self.x, self.y))
 
-    def __getitem__(self, rows: slice | NDArray[Any] | list[int]) -> "Dataset":
+    def __getitem__(self, rows: slice | NDArray[Any] | list[int]) -> Dataset:
         """The samples that a slice, a mask or a list of row numbers picks."""
         if isinstance(rows, int | np.integer):
             raise DataError(f"for one sample, use dataset.x[{rows}] and dataset.y[{rows}]")
@@ -69,7 +69,7 @@ class Data:
         if self.classes is not None:
             self.classes = tuple(str(name) for name in self.classes)
 
-    def with_targets_as_given(self, shape: tuple[int, ...] = ()) -> "Data":
+    def with_targets_as_given(self, shape: tuple[int, ...] = ()) -> Data:
         """For regression: each target in `shape` and, if the classes are named by numbers, that number again."""
         try:
             values = np.array([float(name) for name in self.classes or ()], np.float32)

@@ -21,7 +21,7 @@ class Labels(NamedTuple):
     codes: NDArray[np.intp]
 
     @classmethod
-    def of(cls, labels: NDArray[Any]) -> "Labels":
+    def of(cls, labels: NDArray[Any]) -> Labels:
         labels = _one_per_sample(labels)
         if labels.dtype.kind == "O":  # None and NaN cannot be sorted among text
             labels = np.array([_name(label) for label in labels])
@@ -31,7 +31,7 @@ class Labels(NamedTuple):
             raise DataError(f"sample {np.argmax(codes == names.index(''))} (counting from 0) has no label")
         return cls(names, codes)
 
-    def renamed(self, label_names: Mapping[int, str] | None) -> "Labels":
+    def renamed(self, label_names: Mapping[int, str] | None) -> Labels:
         """Replace label numbers by what they stand for."""
         new_names = {str(number): name for number, name in (label_names or {}).items()}
         return Labels(tuple(new_names.get(name, name) for name in self.names), self.codes)
@@ -49,7 +49,7 @@ def as_measurements(splits: Sequence[NDArray[Any]]) -> list[NDArray[Any]] | None
     try:
         numbers = [labels.astype(np.float64) for labels in splits]
         values = np.concatenate(numbers)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         return None
     if not np.isfinite(values).all():
         return None

@@ -66,7 +66,7 @@ def open_grey(source: Source) -> Grey:
         return next(pages).grey
 
 
-def open_pages(source: Source, *, enough: int | None = None, colour: bool = False) -> Generator[Picture, None, None]:
+def open_pages(source: Source, *, enough: int | None = None, colour: bool = False) -> Generator[Picture]:
     """Yield each page of a PDF or TIFF, or the one picture of any other source.
 
     With `enough`, a decoder that can save time by shrinking may do so, down to that longer side.
@@ -83,7 +83,7 @@ def open_pages(source: Source, *, enough: int | None = None, colour: bool = Fals
                 yield from _decode(file, enough, colour)
         else:
             raise DataError(f"expected a path, bytes, a PIL image or an array, not {type(source).__name__}")
-    except (DataError, MemoryError):
+    except DataError, MemoryError:
         raise
     except UnidentifiedImageError as error:
         raise DataError("not a PNG, JPEG, WebP, BMP, GIF, TIFF, HEIC or PDF file, or a damaged one") from error

@@ -32,7 +32,7 @@ class Samples(NamedTuple):
     # Each column that was taken for an index or the label: its name, what reads it as an input, and if it is the label.
     spare: tuple[tuple[str, Callable[[], NDArray[Any]], bool], ...] = ()
 
-    def with_columns(self, wanted: Sequence[str]) -> "Samples":
+    def with_columns(self, wanted: Sequence[str]) -> Samples:
         """Put a table's columns in the order of `wanted`, where both have names."""
         if not (wanted and self.columns) or self.columns == tuple(wanted):
             return self
@@ -57,7 +57,7 @@ class Source:
     label_names: dict[int, str] | None = None  # what the label numbers stand for, where the source says
 
     @classmethod
-    def of(cls, format: str, splits: dict[str, Samples], label_names: dict[int, str] | None = None) -> "Source":
+    def of(cls, format: str, splits: dict[str, Samples], label_names: dict[int, str] | None = None) -> Source:
         """A source whose splits are in memory already."""
         return cls(format, {split: _constant(samples) for split, samples in splits.items()}, label_names)
 

@@ -55,7 +55,7 @@ class Field:
     roster: Roster | None = None  # if the choices are a file's
 
     @classmethod
-    def from_dict(cls, keys: Mapping[str, Any], size: tuple[int, int], load: Callable[[str], bytes]) -> "Field":
+    def from_dict(cls, keys: Mapping[str, Any], size: tuple[int, int], load: Callable[[str], bytes]) -> Field:
         """`size` is the picture's, and `load` gives a file by its name. Raises InkgradError."""
         if "checks" in keys or "picture" in keys:
             raise InkgradError("picture and checks belong at the top of the file, before the first [[field]]")

@@ -45,7 +45,7 @@ class Form:
     checks: list[Check]
 
     @classmethod
-    def open(cls, path: PathLike) -> "Form":
+    def open(cls, path: PathLike) -> Form:
         try:
             with Path(path).open("rb") as file:
                 text = file.read(MAX_FORM_BYTES + 1).decode("utf-8-sig")
@@ -58,7 +58,7 @@ class Form:
             raise FormError(f"{path}: {error}", error.field, error.check) from error
 
     @classmethod
-    def from_toml(cls, text: str, files: Files = ".") -> "Form":
+    def from_toml(cls, text: str, files: Files = ".") -> Form:
         if len(text) > MAX_FORM_BYTES:
             raise FormError(f"the form file is over the limit of {MAX_FORM_BYTES // 2**20} MiB")
         try:
@@ -69,7 +69,7 @@ class Form:
         return cls.from_dict(keys, files)
 
     @classmethod
-    def from_dict(cls, keys: Mapping[str, Any], files: Files = ".") -> "Form":
+    def from_dict(cls, keys: Mapping[str, Any], files: Files = ".") -> Form:
         """`keys` has the shape of the form file."""
         load = cache(lambda name: _load(name, files))
         picture, tables, checks = keys.get("picture"), keys.get("field"), keys.get("checks", [])

@@ -21,7 +21,7 @@ class Levelled:
     _back: Floats
 
     @classmethod
-    def of(cls, picture: Picture) -> "Levelled":
+    def of(cls, picture: Picture) -> Levelled:
         pixels = pixels_of(picture)
         pixels = resized(pixels, _LONGEST / max(pixels.shape)) if max(pixels.shape) > _LONGEST else pixels
         zoom = picture.size[0] / pixels.shape[1]
@@ -29,7 +29,7 @@ class Levelled:
         degrees = tilt_of(darkness(whitened(resized(pixels, min(1, 700 / max(pixels.shape))), 15)))
         return upright.turned(degrees) if abs(degrees) > _LEVEL_ENOUGH else upright
 
-    def turned(self, degrees: float) -> "Levelled":
+    def turned(self, degrees: float) -> Levelled:
         """Turned anticlockwise, on a sheet large enough to hold it."""
         turn = np.vstack([cv2.getRotationMatrix2D((0, 0), degrees, 1), [0, 0, 1]])
         outline = corners((0, 0, self.pixels.shape[1], self.pixels.shape[0])) @ turn[:2, :2].T

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import Generic, TypeVar
 
 from inkgrad.data.pictures import Picture, Source, open_pages
 from inkgrad.errors import DataError
@@ -20,10 +19,8 @@ from inkgrad.reader.piles import read_in_order
 ENOUGH = 2000  # pixels along a page's longer side
 open_in_colour = partial(open_pages, enough=ENOUGH, colour=True)
 
-Result = TypeVar("Result", Sheet, TableReading)
 
-
-class PageReader(ABC, Generic[Result]):
+class PageReader[Result: (Sheet, TableReading)](ABC):
     enough = ENOUGH
     _result: type[Result]
 

@@ -63,7 +63,7 @@ class Entry:
         }
 
     @classmethod
-    def from_dict(cls, record: Mapping[str, Any]) -> "Entry":
+    def from_dict(cls, record: Mapping[str, Any]) -> Entry:
         return cls(**_reading_of(record))
 
 
@@ -102,7 +102,7 @@ class Sheet:
         return record | {"size": list(self.size), "review": self.review, "fields": fields}
 
     @classmethod
-    def from_dict(cls, record: Mapping[str, Any]) -> "Sheet":
+    def from_dict(cls, record: Mapping[str, Any]) -> Sheet:
         fields = {name: Entry.from_dict(entry) for name, entry in record.get("fields", {}).items()}
         return cls(fields, record["file"], record["page"], tuple(record.get("size", (0, 0))), record.get("error"))
 
@@ -141,7 +141,7 @@ class TableReading(Reading):
         return super().to_dict() | {"size": list(self.size), "tables": tables}
 
     @classmethod
-    def from_dict(cls, record: Mapping[str, Any]) -> "TableReading":
+    def from_dict(cls, record: Mapping[str, Any]) -> TableReading:
         if "error" in record:
             return cls(file=record["file"], page=record.get("page", 1), error=record["error"])
         kept = "line", "table", "row", "column", "kind"

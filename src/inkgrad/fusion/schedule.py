@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,6 @@ from inkgrad.ops.movement import ASSEMBLE, Rearrangement
 from inkgrad.ops.node import INPUT, PART, UINT8, Node, ancestors
 from inkgrad.ops.reductions import OVER_COLUMNS, OVER_ROWS
 
-Result = TypeVar("Result")
 _LOOK_BACK = 6  # steps among which to look for a loop that reads the same array
 
 
@@ -207,7 +206,7 @@ class _Scheduler:
         """The view itself if it passes the check, and otherwise a contiguous copy."""
         return self._contiguous(view) if check is None else self._viewed(lambda view: (check(view), view)[1], view)
 
-    def _viewed(self, look: Callable[[View], Result], view: View) -> Result:
+    def _viewed[Result](self, look: Callable[[View], Result], view: View) -> Result:
         try:
             return look(view)
         except NeedsCopy:
@@ -223,7 +222,7 @@ class _Scheduler:
     def _copy(self, view: View, out: View | None = None) -> View:
         return self._call(f"copy {view.shape}", lambda: layout.copy(view, out), [view])
 
-    def _call(self, label: str, launch: Callable[[], Result], operands: Sequence[View]) -> Result:
+    def _call[Result](self, label: str, launch: Callable[[], Result], operands: Sequence[View]) -> Result:
         """A step of the kernels that `launch` calls. It writes every buffer that it touches and does not read."""
         recorder().label = label
         with recorder().aside() as calls:

@@ -1,10 +1,9 @@
 """Names from PyTorch that inkgrad does not have, and what to write in their place."""
 
-from typing import NamedTuple, NoReturn, TypeVar
+from typing import NamedTuple, NoReturn
 
 from inkgrad.errors import HabitError
 
-Kind = TypeVar("Kind", bound=type)
 _NO_MODE = "there is no mode to switch: a network trains inside `with nn.training():`, and otherwise predicts"
 _ONE_DEVICE = "everything runs on the CPU, so leave it out"
 _ADVICE = {
@@ -35,7 +34,7 @@ def missing(kind: str, owner: str, name: str) -> NoReturn:
     raise AttributeError(f"{owner} has no attribute {name!r}")
 
 
-def answered(kind: Kind) -> Kind:
+def answered[Kind: type](kind: Kind) -> Kind:
     """Give a class its advice. A `__getattr__` would slow every attribute that it does have."""
     for name in _ADVICE[kind.__name__]:
         setattr(kind, name, _Missing(kind.__name__, name))

@@ -33,7 +33,7 @@ class Inputs:
     high: float = 255.0
     limits: Limits = field(default_factory=Limits)
     dtype: str = "float32"  # as the network got them in training; or "uint8", "int64" or "bool"
-    others: tuple["Inputs", ...] = ()  # of a network that takes several, those after the first
+    others: tuple[Inputs, ...] = ()  # of a network that takes several, those after the first
     batch_size: int = field(default=1, compare=False)  # at which the user calls the network; no file holds it
 
     def __post_init__(self) -> None:
@@ -44,7 +44,7 @@ class Inputs:
             raise DataError(f"inputs are {', '.join(_DTYPES)}, and not {self.dtype!r}")
 
     @classmethod
-    def of(cls, x: Array | tuple[Array, ...]) -> "Inputs":
+    def of(cls, x: Array | tuple[Array, ...]) -> Inputs:
         """Describe a training set."""
         first, *others = (
             replace(cls._measured(each), dtype=_type_of(each)) for each in (x if isinstance(x, tuple) else [x])
@@ -52,7 +52,7 @@ class Inputs:
         return replace(first, others=tuple(others))
 
     @classmethod
-    def of_example(cls, example: tuple[Array, ...]) -> "Inputs":
+    def of_example(cls, example: tuple[Array, ...]) -> Inputs:
         """A few samples give a shape and a scale, but no limits."""
 
         def described(x: Array) -> Inputs:
@@ -63,7 +63,7 @@ class Inputs:
         return replace(first, others=tuple(others), batch_size=len(example[0]))
 
     @classmethod
-    def from_header(cls, facts: dict[str, Any]) -> "Inputs":
+    def from_header(cls, facts: dict[str, Any]) -> Inputs:
         limits = Limits(**{name: float(value) for name, value in facts["limits"].items()})
         others = tuple(map(cls.from_header, facts.get("others", ())))
         dtype = facts.get("dtype", "float32")
@@ -74,7 +74,7 @@ class Inputs:
         return {**facts, "limits": self.limits._asdict(), "others": [each.header() for each in self.others]}
 
     @property
-    def each(self) -> tuple["Inputs", ...]:
+    def each(self) -> tuple[Inputs, ...]:
         return self, *self.others
 
     def sample(self) -> tuple[tuple[tuple[int, ...], np.dtype[Any]], ...]:
@@ -103,7 +103,7 @@ class Inputs:
         return bool if self.dtype == "bool" and x.dtype.kind != "f" else np.float32
 
     @classmethod
-    def _measured(cls, x: Array) -> "Inputs":
+    def _measured(cls, x: Array) -> Inputs:
         """Only images get limits: a table's new rows may hold anything."""
         low, high, shape = float(x.min()), float(x.max()), x.shape[1:]
         border, span, flat = border_of(shape), high - low, x.reshape(len(x), -1)

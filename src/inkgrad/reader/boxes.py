@@ -20,7 +20,7 @@ class Box(NamedTuple):
     angle: float = 0.0
 
     @classmethod
-    def from_bounds(cls, left: float, top: float, right: float, bottom: float) -> "Box":
+    def from_bounds(cls, left: float, top: float, right: float, bottom: float) -> Box:
         return cls((left + right) / 2, (top + bottom) / 2, right - left, bottom - top)
 
     @property
@@ -30,19 +30,19 @@ class Box(NamedTuple):
         wide, tall = self.width * level + self.height * steep, self.width * steep + self.height * level
         return self.x - wide, self.y - tall, self.x + wide, self.y + tall
 
-    def scaled(self, zoom: float) -> "Box":
+    def scaled(self, zoom: float) -> Box:
         return Box(self.x * zoom, self.y * zoom, self.width * zoom, self.height * zoom, self.angle)
 
-    def moved(self, right: float, down: float) -> "Box":
+    def moved(self, right: float, down: float) -> Box:
         return Box(self.x + right, self.y + down, self.width, self.height, self.angle)
 
-    def between(self, start: float, end: float) -> "Box":
+    def between(self, start: float, end: float) -> Box:
         """The stretch of its line from `start` to `end`, which are measured from its middle."""
         along = (start + end) / 2
         x, y = self.x + along * cos(self.angle), self.y + along * sin(self.angle)
         return Box(x, y, end - start, self.height, self.angle)
 
-    def place_of(self, other: "Box") -> tuple[float, float]:
+    def place_of(self, other: Box) -> tuple[float, float]:
         """How far the other's middle lies along this one's line, and below it."""
         x, y = other.x - self.x, other.y - self.y
         return x * cos(self.angle) + y * sin(self.angle), y * cos(self.angle) - x * sin(self.angle)

@@ -58,16 +58,16 @@ class Choices:
         self._all = frozenset(self._sorted)
 
     @classmethod
-    def from_file(cls, path: PathLike, column: str | None = None) -> "Choices":
+    def from_file(cls, path: PathLike, column: str | None = None) -> Choices:
         """Take a list, or a column of a CSV or .xlsx table; `column` is its heading."""
         return cls._warning_of(read_roster(path, column))
 
     @classmethod
-    def from_text(cls, table: str, column: str | None = None) -> "Choices":
+    def from_text(cls, table: str, column: str | None = None) -> Choices:
         return cls._warning_of(parse_roster(table, column))
 
     @classmethod
-    def _warning_of(cls, roster: Roster) -> "Choices":
+    def _warning_of(cls, roster: Roster) -> Choices:
         if roster.problems:
             warnings.warn(f"in the list of choices, {roster.warning()}", RosterWarning, stacklevel=3)
         return cls(roster)

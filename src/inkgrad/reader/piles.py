@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from inkgrad.data.pictures import Picture, Source
 from inkgrad.errors import DataError
@@ -19,14 +19,12 @@ from inkgrad.files import PathLike
 from inkgrad.kernels.runtime.threads import work_alone
 from inkgrad.reader.folders import Found, find_pictures
 
-T = TypeVar("T")
-
 _MOST_THREADS = 8  # each holds a decoded page, and another waits for it
 _DOCUMENTS = (".pdf", ".tif", ".tiff", "")  # what may have many pages; stdin has no suffix
 _limit, _limit_lock, _limiters = ExitStack(), threading.Lock(), 0
 
 
-def read_in_order(
+def read_in_order[T](
     paths: Iterable[PathLike],
     read: Callable[[Picture, Found], T],
     failed: Callable[[Found, int, str], T],
@@ -95,7 +93,7 @@ def one_blas_thread() -> Iterator[None]:
                 _limit.close()
 
 
-def _run_ahead(tasks: Iterator[Callable[[], T]]) -> Iterator[T]:
+def _run_ahead[T](tasks: Iterator[Callable[[], T]]) -> Iterator[T]:
     first = list(islice(tasks, 2))
     if len(first) < 2:  # a single page has the kernels' threads to itself
         yield from (task() for task in first)
@@ -114,7 +112,7 @@ def _run_ahead(tasks: Iterator[Callable[[], T]]) -> Iterator[T]:
         pool.shutdown(cancel_futures=True)
 
 
-def after_all(items: Iterable[T], note: Callable[[T], object]) -> Iterator[T]:
+def after_all[T](items: Iterable[T], note: Callable[[T], object]) -> Iterator[T]:
     """Show every item to `note`, and only then yield the items. They wait on disk."""
     with tempfile.TemporaryFile() as spool:
         count = 0

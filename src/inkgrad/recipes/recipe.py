@@ -83,7 +83,7 @@ class Recipe:
     drop_last: bool = False
     min_samples: int = 0  # a small data set gets more epochs, until about this many samples have been seen
 
-    def changed(self, **settings: Any) -> "Recipe":
+    def changed(self, **settings: Any) -> Recipe:
         """A copy with other settings. None leaves a setting as it is."""
         given = {name: value for name, value in settings.items() if value is not None}
         if unknown := given.keys() - {field.name for field in dataclasses.fields(self)}:

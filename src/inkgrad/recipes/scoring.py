@@ -19,7 +19,7 @@ def own_data(path: PathLike) -> str | None:
     """The data that a model file was trained on; None if it names none, or is no model file."""
     try:
         return load(path).training.get("data")
-    except (InkgradError, OSError):
+    except InkgradError, OSError:
         return None
 
 

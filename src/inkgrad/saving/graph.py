@@ -1,7 +1,5 @@
 """A `forward` as data, and `Traced`, the layer that runs one. Each step goes through its operation's shape rule."""
 
-from __future__ import annotations
-
 import collections
 import functools
 import math

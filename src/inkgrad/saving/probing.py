@@ -6,7 +6,7 @@ import itertools
 import math
 import types
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from inkgrad.nn.holders import is_users
 from inkgrad.nn.inputs import rows_in_a_pass
@@ -16,7 +16,6 @@ from inkgrad.ops.node import Node, ancestors
 from inkgrad.saving.recorder import DIFFERS, Call, Named, NoGraph, Probe, Recorder, nodes_in
 
 Heard = tuple[Call, ...]  # at one size, in each mode
-Result = TypeVar("Result")
 _BATCHES = 2, 5, 6, 257
 _LARGE_BATCHES = 4_800, 960  # with many divisors, so that a rule such as `n % 8 == 0` shows
 _MOST_MADE = 1 << 22  # numbers in the NumPy arrays of one call, which unlike its tensors take memory
@@ -26,7 +25,7 @@ class _OtherSteps(NoGraph):
     """The user's code names other operations at this size."""
 
 
-def with_free_axes(
+def with_free_axes[Result](
     recorder: Recorder, sample: Probe, modes: Sequence[bool], attempt: Callable[[list[Heard]], Result]
 ) -> Result:
     """What `attempt` makes of the calls. An axis is left as it is in `sample` if changing it raises NoGraph."""

@@ -1,7 +1,5 @@
 """Hearing what a network does with inputs of given shapes. Nothing is computed, and nothing is left changed."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import gc

@@ -43,7 +43,7 @@ class Journal:
     def _read(self, name: str) -> dict:
         try:
             return dict(json.loads((self._folder / f"{name}.json").read_bytes()))
-        except (OSError, TypeError, ValueError):
+        except OSError, TypeError, ValueError:
             return {}
 
     def _write(self, name: str, record: dict) -> None:

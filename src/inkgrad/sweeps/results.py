@@ -145,7 +145,7 @@ class Results:
                 writer.writerow([*map(inert, run.labels.values()), run.seed, *map(run.figures.get, figures), *last])
 
     @classmethod
-    def load(cls, path: PathLike) -> "Results":
+    def load(cls, path: PathLike) -> Results:
         """Read a file that `save` wrote."""
         try:
             with Path(path).open(encoding="utf-8-sig", newline="") as file:

@@ -42,7 +42,7 @@ class Outcome:
     history: list[dict[str, Any]] = field(default_factory=list)
     seconds: float = 0.0
 
-    def repeats(self, earlier: "Outcome", extent: Extent) -> bool:
+    def repeats(self, earlier: Outcome, extent: Extent) -> bool:
         """Whether this is `earlier` again, as far as it was taken."""
         return self._essence(extent) == earlier._essence(extent)
 

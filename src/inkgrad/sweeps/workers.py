@@ -42,7 +42,7 @@ class Workers:
         self.trials, self.jobs, self.on_cluster = trials, jobs, on_cluster
         self.token = secrets.token_hex(8)
 
-    def run(self, tasks: Mapping[Task, Extent]) -> Generator[tuple[Task, Outcome], None, None]:
+    def run(self, tasks: Mapping[Task, Extent]) -> Generator[tuple[Task, Outcome]]:
         """Yield each task with its outcome, as it finishes."""
         jobs = min(self.jobs or joblib.cpu_count(), len(tasks))
         if not tasks or (jobs == 1 and not self.on_cluster):
@@ -54,7 +54,7 @@ class Workers:
             return_as="generator_unordered",
             batch_size=1,  # a finished run is saved at once
             # A new token makes new processes. Those of an earlier sweep would hold its modules and its folder.
-            initializer=_end_with_parent,
+            initializer=end_with_parent,
             initargs=(os.getpid(), self.token),
             idle_worker_timeout=_PATIENCE,
         )
@@ -107,7 +107,7 @@ def connected(scheduler: str | None) -> Iterator[bool]:
         yield True
 
 
-def _end_with_parent(parent: int, token: str) -> None:
+def end_with_parent(parent: int, token: str) -> None:
     """A sweep that is killed cannot stop its workers, so each watches for that itself."""
 
     def watch() -> None:

@@ -41,7 +41,7 @@ class ParameterGroup(Mapping[str, Any]):
         optimizer, group = self.optimizer, self.optimizer.groups[self.index]
         try:  # the constructor knows which settings there are, and checks them
             checked = getattr(type(optimizer)(optimizer.parameters[:1], **{name: value}), name)
-        except (TypeError, AttributeError):
+        except TypeError, AttributeError:
             checked = None
         if checked is None or name == "max_grad_norm":
             raise InkgradError(f"a group of {type(optimizer).__name__} cannot have {name}={value!r}")

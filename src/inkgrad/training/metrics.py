@@ -49,7 +49,7 @@ class Scores:
     confusion: Array
 
     @classmethod
-    def of(cls, model: Model, samples: Any) -> "Scores":
+    def of(cls, model: Model, samples: Any) -> Scores:
         """Score a classifier on a Dataset or an (x, y) pair."""
         if model.classes is None:
             raise InkgradError("this model is not a classifier, so it has no accuracy to measure")

@@ -46,7 +46,7 @@ class Repeats(Watcher):
         self.results: list[Any] = []
         self.running: tuple[Any, int, Any] | None = None  # (what waits for it, the first step, the results)
 
-    def take(self, step: Callable[["Repeats"], list[Any] | None]) -> None:
+    def take(self, step: Callable[[Repeats], list[Any] | None]) -> None:
         """Take one step, or count it."""
         self.naming: _Forward | None = None
         programs, self.programs = self.programs, 0

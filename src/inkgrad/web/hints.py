@@ -40,7 +40,7 @@ class Hints:
     form_files: Mapping[str, bytes] = field(default_factory=dict)
 
     @classmethod
-    def kept_in(cls, store: Store) -> "Hints":
+    def kept_in(cls, store: Store) -> Hints:
         settings = {name: value for name, value in store.settings().items() if name in _SETTINGS}
         settings |= {name: store.attachments(name) for name in _FOLDERS}
         hints = cls(**settings)

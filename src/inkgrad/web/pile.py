@@ -127,7 +127,7 @@ class Pile:
                         return
                     jpeg = None if picture.page in shown else page_jpeg(picture)
                     store.save_page(file, picture.page, mode.kind, *mode.read(picture, name), jpeg)
-        except (NotFoundError, sqlite3.Error):
+        except NotFoundError, sqlite3.Error:
             raise
         except DataError as error:
             cause = str(error)

@@ -63,7 +63,7 @@ def _class_table(summary: dict[str, Any]) -> str:
     return "\n".join(lines)
 
 
-def _first_samples(contents: "Contents", count: int) -> str:
+def _first_samples(contents: Contents, count: int) -> str:
     import numpy as np
 
     from inkgrad.cli.drawing import draw_images

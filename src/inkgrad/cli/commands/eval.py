@@ -44,7 +44,7 @@ def eval(
     print(printable(f"{_per_class(scores)}\n\n{_confusion(scores)}"))
 
 
-def _per_class(scores: "Scores") -> str:
+def _per_class(scores: Scores) -> str:
     shares = "recall", "precision", "f1"
     rows = [
         [row["class"], f"{row['count']:,}", *("-" if row[name] is None else f"{row[name]:.2%}" for name in shares)]
@@ -53,7 +53,7 @@ def _per_class(scores: "Scores") -> str:
     return _aligned([["class", "count", *shares], *rows])
 
 
-def _confusion(scores: "Scores") -> str:
+def _confusion(scores: Scores) -> str:
     if len(scores.classes) > MOST_IN_MATRIX:
         return "The confusion matrix is too wide to show; --json has it."
     short = max(map(len, scores.classes)) <= 5

@@ -48,7 +48,7 @@ def predict(
     print(f"Saved {count:,} predictions to {out}", file=sys.stderr)
 
 
-def _write(table: TextIO, model: Path, loaded: "Model", data: str, proba: bool, format: Format) -> int:
+def _write(table: TextIO, model: Path, loaded: Model, data: str, proba: bool, format: Format) -> int:
     import inkgrad
     from inkgrad.data import predictions
 

@@ -80,7 +80,7 @@ def train(
         print(json.dumps({**figures, "model": str(outcome.path), "epochs": listed}))
 
 
-def _samples(outcome: "Outcome") -> str:
+def _samples(outcome: Outcome) -> str:
     import numpy as np
 
     from inkgrad.cli.drawing import draw_images

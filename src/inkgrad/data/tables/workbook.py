@@ -29,7 +29,7 @@ def read_workbook(content: bytes) -> dict[str, list[Row]]:
             closing(openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)) as book,
         ):
             sheets = {sheet.title: _rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
-    except (DataError, MemoryError):
+    except DataError, MemoryError:
         raise
     except Exception as error:  # openpyxl raises every kind of error on other archives
         raise DataError(

@@ -31,16 +31,16 @@ def suffix(vector: Any) -> str:
     return f"v{vector.count}{vector.element.intrinsic_name}"
 
 
-def _arithmetic(on_floats: str, on_integers: str, swapped: bool = False) -> Callable[..., "Vector"]:
-    def method(self: "Vector", other: Any) -> "Vector":
+def _arithmetic(on_floats: str, on_integers: str, swapped: bool = False) -> Callable[..., Vector]:
+    def method(self: Vector, other: Any) -> Vector:
         sides = (self.value, self.like(other).value)[:: -1 if swapped else 1]
         return self.holding(getattr(self.builder, on_floats if self.dtype.kind == "f" else on_integers)(*sides))
 
     return method
 
 
-def _comparison(symbol: str) -> Callable[..., "Vector"]:
-    def method(self: "Vector", other: Any) -> "Vector":
+def _comparison(symbol: str) -> Callable[..., Vector]:
+    def method(self: Vector, other: Any) -> Vector:
         if self.dtype.kind == "f":  # NaN differs from everything, and is neither less nor more
             compare = self.builder.fcmp_unordered if symbol == "!=" else self.builder.fcmp_ordered
         else:
@@ -63,33 +63,33 @@ class Vector:
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
     equals, differs = _comparison("=="), _comparison("!=")
 
-    def __neg__(self) -> "Vector":
+    def __neg__(self) -> Vector:
         return self.holding(self.builder.fneg(self.value)) if self.dtype.kind == "f" else 0 - self
 
-    def __invert__(self) -> "Vector":
+    def __invert__(self) -> Vector:
         return self ^ (1 if self.dtype == BOOL else -1)
 
-    def holding(self, value: Any, dtype: DTypeLike | None = None) -> "Vector":
+    def holding(self, value: Any, dtype: DTypeLike | None = None) -> Vector:
         return Vector(self.builder, value, self.dtype if dtype is None else dtype)
 
-    def like(self, other: Any) -> "Vector":
+    def like(self, other: Any) -> Vector:
         """A number as a vector of this type."""
         if isinstance(other, Vector):
             return other
         number = float(other) if self.dtype.kind == "f" else int(other)
         return self.holding(ir.Constant(self.value.type, [number] * self.value.type.count))
 
-    def choose(self, then: Any, otherwise: Any) -> "Vector":
+    def choose(self, then: Any, otherwise: Any) -> Vector:
         """np.where(self, then, otherwise)"""
         model = then if isinstance(then, Vector) else otherwise
         return model.holding(self.builder.select(self.value, model.like(then).value, model.like(otherwise).value))
 
-    def intrinsic(self, name: str, *others: Any) -> "Vector":
+    def intrinsic(self, name: str, *others: Any) -> Vector:
         """One of LLVM's own functions, such as sqrt."""
         values = [self.value, *(self.like(other).value for other in others)]
         return self.holding(call(self.builder, f"llvm.{name}.{suffix(self.value.type)}", self.value.type, values))
 
-    def by_library(self, name: str, *others: "Vector") -> "Vector":
+    def by_library(self, name: str, *others: Vector) -> Vector:
         """A function of the C library, called for one number after another."""
         result, name = self.value, name + "f" * (self.dtype.itemsize == 4)
         for lane in map(I32, range(self.value.type.count)):
@@ -97,11 +97,11 @@ class Vector:
             result = self.builder.insert_element(result, call(self.builder, name, numbers[0].type, numbers), lane)
         return self.holding(result)
 
-    def view(self, dtype: DTypeLike) -> "Vector":
+    def view(self, dtype: DTypeLike) -> Vector:
         """The same bits as another type."""
         return self.holding(self.builder.bitcast(self.value, self._type(np.dtype(dtype))), dtype)
 
-    def astype(self, dtype: DTypeLike) -> "Vector":
+    def astype(self, dtype: DTypeLike) -> Vector:
         old, new = self.dtype, np.dtype(dtype)
         if new in (old, BOOL):
             return self if new == old else self.differs(0)
@@ -117,7 +117,7 @@ class Vector:
             verb = "trunc" if new.itemsize < old.itemsize else "sext" if old.kind == "i" else "zext"
         return self.holding(getattr(self.builder, verb)(self.value, self._type(new)), new)
 
-    def shuffled(self, lanes: Sequence[int]) -> "Vector":
+    def shuffled(self, lanes: Sequence[int]) -> Vector:
         order = ir.Constant(ir.VectorType(I32, len(lanes)), list(lanes))
         return self.holding(self.builder.shuffle_vector(self.value, self.value, order))
 

@@ -4,7 +4,7 @@ import functools
 import pickle
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from llvmlite import binding as llvm
@@ -14,8 +14,6 @@ from numba.core.compiler_lock import global_compiler_lock
 
 from inkgrad.kernels.runtime import cache
 
-Function = TypeVar("Function", bound=Callable[..., Any])
-
 CONFIG: Any = numba.config
 # Not fastmath=True, which would delete NaN checks.
 _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "nsz"}}
@@ -24,7 +22,7 @@ _OPTIONS: dict[str, Any] = {"error_model": "numpy", "fastmath": {"contract", "ns
 intrinsic: Callable[..., Any] = extending.intrinsic
 
 
-def helper(function: Function) -> Function:
+def helper[Function: Callable[..., Any]](function: Function) -> Function:
     """Let kernels call `function`. It stays an ordinary function for Python."""
     return cast(Function, extending.register_jitable(**_OPTIONS)(function))
 

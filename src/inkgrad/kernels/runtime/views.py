@@ -48,25 +48,25 @@ class View(NamedTuple):
         """The steps of each axis."""
         return split(self.steps, self.shape)
 
-    def with_axes(self, axes: Sequence[Steps], shift: int = 0) -> "View":
+    def with_axes(self, axes: Sequence[Steps], shift: int = 0) -> View:
         shape = tuple(math.prod(count for count, _ in axis) for axis in axes)
         steps = merged(step for axis in axes for step in axis)
         return View(self.buffer, self.dtype, shape, steps, self.offset + shift)
 
-    def reshape(self, *shape: int) -> "View":
+    def reshape(self, *shape: int) -> View:
         return View(self.buffer, self.dtype, shape, self.steps, self.offset)
 
-    def permute(self, order: Sequence[int]) -> "View":
+    def permute(self, order: Sequence[int]) -> View:
         axes = self.axes()
         return self.with_axes([axes[axis] for axis in order])
 
-    def expand(self, shape: Shape) -> "View":
+    def expand(self, shape: Shape) -> View:
         if shape == self.shape:
             return self
         axes = [()] * (len(shape) - len(self.shape)) + self.axes()
         return self.with_axes([axis or ((size, 0),) for axis, size in zip(axes, shape, strict=True)])
 
-    def window(self, ranges: Sequence[tuple[int, int, int]]) -> "View":
+    def window(self, ranges: Sequence[tuple[int, int, int]]) -> View:
         """Each of the first axes cut to (start, count, step)."""
         axes, shift = self.axes(), 0
         for axis, (start, count, step) in enumerate(ranges):
@@ -75,7 +75,7 @@ class View(NamedTuple):
                 axes[axis], shift = ((count, stride * step),), shift + start * stride
         return self.with_axes(axes, shift)
 
-    def first_element(self) -> "View":
+    def first_element(self) -> View:
         """For a kernel that is told the strides in another way."""
         return View(self.buffer, self.dtype, (), (), self.offset)
 

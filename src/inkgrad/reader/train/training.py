@@ -29,7 +29,7 @@ from inkgrad.reader.train.pacing import WEIGHT_DECAY, NewLessons, Timer, trapezo
 from inkgrad.reader.train.stock import Stock, keep_drawing
 from inkgrad.reader.train.tiles import tiles_of
 from inkgrad.reader.train.tuning import tuned
-from inkgrad.sweeps.workers import _end_with_parent
+from inkgrad.sweeps.workers import end_with_parent
 
 MINUTES, STEPS_PER_EPOCH, DOCUMENTS_PER_PART, TRIAL_PAGES = 160, 60, 80, 600
 _LR, _LR_FROM_A_START = 3e-3, 2e-3
@@ -133,7 +133,7 @@ def _processes(count: int, threads: int) -> Iterator[Any]:
     """Processes that end with this block, in which kernels run on at most `threads` threads."""
     before = inkgrad.get_threads()
     alone = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    pool = ProcessPoolExecutor(count, initializer=_end_with_parent, initargs=(os.getpid(), ""), env=alone)
+    pool = ProcessPoolExecutor(count, initializer=end_with_parent, initargs=(os.getpid(), ""), env=alone)
     inkgrad.set_threads(min(before, threads))
     try:
         yield pool

@@ -95,7 +95,7 @@ def weights(model: Any, count: int | None = None) -> Figure:
 
 
 @styled
-def reading(source: Any, result: "Reading") -> Figure:
+def reading(source: Any, result: Reading) -> Figure:
     """A picture, or a document's first page, with a labelled box round each number that `inkgrad.read` found."""
     from inkgrad.data.pictures import open_pages
     from inkgrad.reader.annotate import annotated

@@ -2,12 +2,10 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from typing import Any, BinaryIO, Generic, NamedTuple, TextIO, TypeVar
+from typing import Any, BinaryIO, NamedTuple, TextIO
 
 from inkgrad.data.pictures import Picture
 from inkgrad.web.store import Store, StoredPage
-
-Result = TypeVar("Result")
 
 
 class Cell(NamedTuple):
@@ -18,7 +16,7 @@ class Cell(NamedTuple):
     value: Any
 
 
-class Mode(ABC, Generic[Result]):
+class Mode[Result](ABC):
     """A `Result` is one page with its checks. A stored reading is used only by a mode of the same `kind`."""
 
     kind: str
