@@ -59,4 +59,6 @@ def _file(module: object) -> str:
 
 @functools.cache
 def _is_installed(file: str) -> bool:
+    if not {"site-packages", "dist-packages"}.isdisjoint(Path(file).parts):  # of an environment under this one
+        return True
     return any(Path(file).resolve().is_relative_to(Path(folder).resolve()) for folder in _INSTALLED)
