@@ -18,7 +18,7 @@ def finder_loss(outputs: Tensor, targets: Tensor) -> Tensor:
 
     boxed = ((kinds > 0) * (kinds < int(Kind.SMALL_HAND))).astype(np.float32)
     wrongness = outputs[..., LIGHT : LIGHT + 1] * (1 - 2 * light)
-    polarity = (wrongness.maximum(0) + (1 + (-wrongness.abs()).exp()).log()) * (0.4 * boxed)
+    polarity = nn.softplus(wrongness) * (0.4 * boxed)
 
     miss = (outputs[..., SHAPE] - boxes).abs()
     near = miss.minimum(_HUBER)
